@@ -1,0 +1,3 @@
+from treadbase.cli import main
+
+main()

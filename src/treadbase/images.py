@@ -1,0 +1,79 @@
+"""Pictures as float32 arrays in 0..1: (H, W) for grey, (H, W, 3) for RGB."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from treadbase.decoding import decode
+from treadbase.files import read_file, write_atomically
+
+
+def read_image(source: Path | bytes, *, grey: bool = False) -> np.ndarray:
+    """The picture as a viewer shows it: EXIF rotation applied, transparency over white."""
+    stored = decode(source if isinstance(source, bytes) else read_file(source))
+    if grey and stored.ndim == 3:
+        stored = cv2.cvtColor(stored, cv2.COLOR_RGB2GRAY)
+    image = stored.astype(np.float32)
+    image /= np.iinfo(stored.dtype).max
+    return image if grey else to_rgb(image)
+
+
+def quantise(image: np.ndarray, bits: int = 8) -> np.ndarray:
+    scaled = np.clip(np.asarray(image, np.float32), 0, 1) * (2**bits - 1) + 0.5
+    return scaled.astype(np.uint8 if bits == 8 else np.uint16)
+
+
+def encode_image(image: np.ndarray, suffix: str = ".png", *, bits: int = 8) -> bytes:
+    stored = quantise(image, bits)
+    return cv2.imencode(suffix, stored[..., ::-1] if stored.ndim == 3 else stored)[1].tobytes()
+
+
+def write_image(path: Path, image: np.ndarray, *, bits: int = 8) -> None:
+    write_atomically(path, encode_image(image, path.suffix, bits=bits))
+
+
+def to_grey(image: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
+
+
+def to_rgb(image: np.ndarray) -> np.ndarray:
+    image = np.asarray(image, np.float32)
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
+
+
+def to_linear(srgb: np.ndarray) -> np.ndarray:
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+
+
+def to_srgb(linear: np.ndarray) -> np.ndarray:
+    linear = np.clip(linear, 0, 1)
+    return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
+
+
+def blur(image: np.ndarray, sigma_px: float) -> np.ndarray:
+    """A Gaussian blur. Wide ones are done on a smaller copy, which looks the same."""
+    image = np.asarray(image, np.float32)
+    shrink = int(sigma_px // 3)
+    if shrink < 2:
+        return cv2.GaussianBlur(image, (0, 0), sigma_px)
+    height, width = image.shape[:2]
+    size = (max(1, width // shrink), max(1, height // shrink))
+    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return cv2.resize(cv2.GaussianBlur(small, (0, 0), sigma_px / shrink), (width, height))
+
+
+def blur_within(image: np.ndarray, mask: np.ndarray, sigma_px: float) -> np.ndarray:
+    """A blur of a grey picture that takes nothing from outside the mask."""
+    return blur(image * mask, sigma_px) / (blur(mask, sigma_px) + 1e-5)
+
+
+def shrink_to(image: np.ndarray, longest_px: int) -> np.ndarray:
+    height, width = image.shape[:2]
+    scale = min(1.0, longest_px / max(height, width))
+    size = (max(1, round(width * scale)), max(1, round(height * scale)))
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def side_by_side(images: list[np.ndarray]) -> np.ndarray:
+    return np.concatenate([to_rgb(image) for image in images], axis=1)

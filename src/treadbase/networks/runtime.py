@@ -1,0 +1,53 @@
+"""Where networks run, and in what precision."""
+
+import ctypes
+import os
+import platform
+from functools import cache
+
+import numpy as np
+import torch
+
+
+@cache
+def device() -> torch.device:
+    """A GPU if there is one. Under torchrun, each process takes its own."""
+    if torch.cuda.is_available():
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    return torch.device("cpu")
+
+
+@cache
+def fast_dtype() -> torch.dtype:
+    """bfloat16 where the processor has it; emulated, it is far slower than float32."""
+    if device().type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    wanted = os.environ.get("TREADBASE_PRECISION") != "float32"
+    return torch.bfloat16 if native and wanted else torch.float32
+
+
+def fast_precision() -> torch.autocast:
+    return torch.autocast(device().type, torch.bfloat16, enabled=fast_dtype() == torch.bfloat16)
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc returning every large tensor to the system, which costs a third of a run."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, arenas = -1, -3, -8
+        libc = ctypes.CDLL("libc.so.6")
+        libc.mallopt(trim_threshold, 512 << 20)
+        libc.mallopt(mmap_threshold, 128 << 20)
+        libc.mallopt(arenas, 1)
+
+
+def to_batch(images: list[np.ndarray]) -> torch.Tensor:
+    """(H, W) or (H, W, C) arrays as one (N, C, H, W) tensor on the device, channels last."""
+    stack = torch.from_numpy(np.stack([np.atleast_3d(image) for image in images], dtype=np.float32))
+    return stack.to(device()).permute(0, 3, 1, 2)
+
+
+def to_image(tensor: torch.Tensor) -> np.ndarray:
+    """A (C, H, W) tensor as an (H, W) or (H, W, C) array."""
+    return np.ascontiguousarray(tensor.detach().float().permute(1, 2, 0).squeeze(2).cpu().numpy())
