@@ -1,0 +1,1 @@
+"""Made-up soles, photos and marks, with the truth that real ones lack."""

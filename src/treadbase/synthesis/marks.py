@@ -1,0 +1,54 @@
+"""Simulated crime-scene marks."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from treadbase.images import blur
+from treadbase.synthesis.fields import log_uniform, noise, ramp
+
+
+def simulate_mark(rng: Generator, clean: np.ndarray, clarity: float | None = None) -> np.ndarray:
+    """A dark-on-light mark in register with a clean print at about 20 px/cm.
+
+    `clarity` runs from 0, barely there, to 1.
+    """
+    shape = clean.shape
+    clarity = rng.random() if clarity is None else clarity
+    rows, columns = np.indices(shape, dtype=np.float32)
+    slip = rng.uniform(0.5, 2.5)
+    ink = cv2.remap(
+        1 - clean,
+        columns + slip * noise(rng, 90, shape),
+        rows + slip * noise(rng, 90, shape),
+        cv2.INTER_LINEAR,
+    )
+    # Pressure spreads or thins each element.
+    ink = blur(ink, rng.uniform(0.6, 1.8))
+    level = rng.uniform(0.15, 0.55) + 0.08 * noise(rng, 60, shape)
+    ink = ramp(ink - level + 0.2, rng.uniform(0.3, 0.8))
+    if rng.random() < 0.2:
+        # Liquid is squeezed to each element's rim.
+        ink = np.clip(ink * 0.3 + 4 * np.abs(ink - blur(ink, 1.5)), 0, 1)
+    ink *= ramp(noise(rng, rng.uniform(30, 130), shape) + 0.8 + clarity, 1.2)
+    ink *= ramp(noise(rng, log_uniform(rng, 1, 4), shape) + 1 + 2 * clarity, 2)
+
+    mark = _floor(rng, shape) * (0.36 - 0.28 * clarity) - ink
+    mark = blur(mark, rng.uniform(0.4, 1.2))
+    return np.clip(0.55 + (mark - mark.mean()) * rng.uniform(0.15, 0.6), 0, 1)
+
+
+def _floor(rng: Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Grain, stains, specks, scratches and joints."""
+    floor = sum(noise(rng, size, shape) * rng.uniform(0.1, 0.8) for size in (1, 2.5, 6, 16, 60))
+    if rng.random() < 0.4:
+        streak = np.ones((1, rng.integers(8, 40)))
+        streak = (streak if rng.random() < 0.5 else streak.T) / np.sqrt(streak.size)
+        floor += cv2.filter2D(noise(rng, 1.5, shape), -1, streak) * rng.uniform(0.2, 0.8)
+    if rng.random() < 0.5:
+        floor += ramp(noise(rng, log_uniform(rng, 2, 14), shape) - 1.4, 0.3) * rng.normal(0, 3)
+    floor = np.ascontiguousarray(floor, np.float32)
+    for _ in range(rng.poisson(1.5)):
+        start, end = (rng.uniform(-0.3, 1.3, (2, 2)) * shape[::-1]).astype(int).tolist()
+        cv2.line(floor, start, end, rng.normal(0, 3), int(log_uniform(rng, 1, 10)))
+    return floor
