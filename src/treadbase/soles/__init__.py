@@ -1,0 +1,1 @@
+"""From a photo of a sole to its outline, depth and print."""

@@ -1,0 +1,17 @@
+"""Depth from normals (Frankot and Chellappa 1988)."""
+
+import torch
+
+
+def depth_from_normals(normal: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    """The integrable surface nearest to stored (N, 3, H, W) normals, as depth in 0..1."""
+    x, y, z = (normal * 2 - 1).split(1, dim=1)
+    right, down = (slope / z.clamp(min=0.2) * mask for slope in (x, -y))
+    rows, columns = mask.shape[-2:]
+    v = 2 * torch.pi * torch.fft.fftfreq(rows, device=mask.device)[:, None]
+    u = 2 * torch.pi * torch.fft.rfftfreq(columns, device=mask.device)
+    spectrum = -1j * (u * torch.fft.rfft2(right) + v * torch.fft.rfft2(down))
+    depth = torch.fft.irfft2(spectrum / (u**2 + v**2).clamp(min=1e-12), s=(rows, columns))
+    low = depth.masked_fill(mask < 0.5, torch.inf).amin((2, 3), keepdim=True)
+    high = depth.masked_fill(mask < 0.5, -torch.inf).amax((2, 3), keepdim=True)
+    return torch.where(mask < 0.5, 1, (depth - low) / (high - low + 1e-6))

@@ -1,0 +1,37 @@
+"""The predicted relief as a textured glTF."""
+
+import numpy as np
+import trimesh
+from PIL import Image
+
+from treadbase.conventions import PX_PER_MM, mm_from_depth
+from treadbase.images import blur_within, quantise
+from treadbase.soles.prediction import Prediction
+
+STEP_PX = 2
+
+
+def relief_glb(sole: Prediction) -> bytes:
+    """A standing sole in metres, its tread facing +z, with the albedo as its texture."""
+    recess_mm = blur_within(mm_from_depth(sole.depth), sole.mask, 0.7)[::STEP_PX, ::STEP_PX]
+    mask = sole.mask[::STEP_PX, ::STEP_PX]
+    rows, columns = mask.shape
+    y, x = np.indices(mask.shape)
+    pitch_mm = STEP_PX / PX_PER_MM
+    vertices = np.dstack([(x - columns / 2) * pitch_mm, (rows / 2 - y) * pitch_mm, -recess_mm])
+    corner = (y * columns + x)[:-1, :-1].reshape(-1, 1)
+    faces = (corner + np.array([0, columns, 1, 1, columns, columns + 1])).reshape(-1, 3)
+    material = trimesh.visual.material.PBRMaterial(
+        baseColorTexture=Image.fromarray(quantise(sole.albedo)),
+        metallicFactor=0,
+        roughnessFactor=0.7,
+    )
+    uv = np.dstack([x / columns, 1 - y / rows]).reshape(-1, 2)
+    mesh = trimesh.Trimesh(
+        vertices.reshape(-1, 3) / 1000,
+        faces[mask.ravel()[faces].all(1)],
+        visual=trimesh.visual.TextureVisuals(uv, material),
+        process=False,
+    )
+    mesh.remove_unreferenced_vertices()
+    return mesh.export(file_type="glb", include_normals=True)
