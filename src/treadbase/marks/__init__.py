@@ -1,0 +1,1 @@
+"""A questioned mark, and the replayable recipe that prepares it."""

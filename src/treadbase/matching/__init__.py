@@ -1,0 +1,1 @@
+"""Features, the index, and the coarse-to-fine search."""
