@@ -1,0 +1,1 @@
+"""Casework: marks, searches, decisions and their log, kept apart from the references."""

@@ -1,0 +1,1 @@
+"""The reference library: its catalogue, originals, derived data and designs."""

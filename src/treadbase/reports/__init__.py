@@ -1,0 +1,1 @@
+"""Self-contained pages for a search or a case."""
