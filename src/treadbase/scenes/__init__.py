@@ -1,0 +1,1 @@
+"""Albedo and shade from a photo and LiDAR intensity."""

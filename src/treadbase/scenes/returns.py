@@ -1,0 +1,121 @@
+"""The laser returns that a camera sees."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from treadbase.errors import InputError
+from treadbase.scenes.calibration import Calibration
+from treadbase.scenes.clouds import Cloud
+
+FEWEST, MOST = 30, 150_000
+
+
+@dataclass(frozen=True)
+class Returns:
+    """At most one for each pixel."""
+
+    shape: tuple[int, int]
+    rows: np.ndarray
+    columns: np.ndarray
+    intensity: np.ndarray
+    points: np.ndarray | None = None  # in the camera's frame
+    laser: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def chosen(self, which: np.ndarray) -> "Returns":
+        arrays = {name: v[which] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays)
+
+    def places(self, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and columns in a copy of the photo at another size."""
+        rows, columns = (self.rows + 0.5) / self.shape[0], (self.columns + 0.5) / self.shape[1]
+        return (rows * shape[0]).astype(int), (columns * shape[1]).astype(int)
+
+    def raster(
+        self, shape: tuple[int, ...] | None = None, values: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The mean intensity in each pixel of a picture of any size, and which pixels have one."""
+        height, width = (shape or self.shape)[:2]
+        places = np.ravel_multi_index(self.places((height, width)), (height, width))
+        total, count = (
+            np.bincount(places, w, height * width).reshape(height, width)
+            for w in (self.intensity if values is None else values, None)
+        )
+        return (total / np.maximum(count, 1)).astype(np.float32), count > 0
+
+
+def project(cloud: Cloud, calibration: Calibration, shape: tuple[int, ...]) -> Returns:
+    height, width = shape[:2]
+    points = cloud.points @ calibration.pose[:, :3].T + calibration.pose[:, 3]
+    # Far outside the view, a distortion polynomial folds points back into it.
+    corners = np.array([[0, 0, 1], [width, height, 1]]) @ np.linalg.pinv(calibration.matrix).T
+    ahead = (points[:, 2] > 0.1) & (
+        np.abs(points[:, :2]) <= 1.4 * np.abs(corners[:, :2]).max(0) * points[:, 2:]
+    ).all(1)
+    index = np.flatnonzero(ahead)
+    pixels = np.concatenate(
+        [
+            np.empty((0, 2)),
+            *(
+                _pixels(points[index[i : i + 100_000]], calibration)
+                for i in range(0, len(index), 100_000)
+            ),
+        ]
+    )
+    inside = ((pixels >= 0) & (pixels < [width, height])).all(1)
+    if inside.sum() < FEWEST:
+        raise InputError(
+            f"the calibration puts {inside.sum() or 'no'} points in the picture; "
+            "check that its pose goes from the cloud to this camera"
+        )
+    index, (columns, rows) = index[inside], pixels[inside].astype(int).T
+    laser = None if cloud.laser is None else cloud.laser[index]
+    returns = Returns((height, width), rows, columns, cloud.intensity[index], points[index], laser)
+    return _thinned(returns.chosen(_visible(rows, columns, points[index, 2], (height, width))))
+
+
+def from_picture(intensity: np.ndarray, mask: np.ndarray) -> Returns:
+    if intensity.shape != mask.shape or mask.sum() < FEWEST:
+        raise InputError(
+            "the mask must be the intensity picture's size, and white where there is a return"
+        )
+    rows, columns = np.nonzero(mask)
+    return _thinned(Returns((mask.shape[0], mask.shape[1]), rows, columns, intensity[mask]))
+
+
+def _pixels(points: np.ndarray, calibration: Calibration) -> np.ndarray:
+    still = np.zeros(3)
+    return (
+        cv2.projectPoints(points, still, still, calibration.matrix, calibration.distortion)[0]
+        .reshape(-1, 2)
+        .round()
+    )
+
+
+def _visible(
+    rows: np.ndarray, columns: np.ndarray, depth: np.ndarray, shape: tuple[int, int]
+) -> np.ndarray:
+    """The scanner stands apart from the camera, so it sees points that are hidden in the photo.
+
+    They show as far points amid near ones. Closing the gaps between the near ones finds them.
+    """
+    nearness = np.zeros(shape, np.float32)
+    np.maximum.at(nearness, (rows, columns), (1 / depth).astype(np.float32))
+    spacing = np.sqrt((np.ptp(rows) + 1) * (np.ptp(columns) + 1) / np.count_nonzero(nearness))
+    side = 2 * int(np.ceil(spacing)) + 1
+    closed = cv2.morphologyEx(nearness, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+    return (1 / depth > 0.999 * nearness[rows, columns]) & (
+        1 / depth > 0.75 * closed[rows, columns]
+    )
+
+
+def _thinned(returns: Returns) -> Returns:
+    if len(returns) <= MOST:
+        return returns
+    return returns.chosen(
+        np.sort(np.random.default_rng(0).choice(len(returns), MOST, replace=False))
+    )

@@ -1,0 +1,138 @@
+"""USI3D (Liu et al., CVPR 2020) with LiDAR intensity as a fourth input (Sato et al., CVPR 2023).
+
+Photos, albedos and shades each have an auto-encoder that parts *content* from a *prior* code. A
+photo's content is decoded twice, with its prior code split into an albedo's and a shade's.
+"""
+
+from itertools import pairwise
+
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+from treadbase.networks.weights import Network
+
+CODE = 8
+Codes = tuple[torch.Tensor, torch.Tensor]
+
+
+def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, padding_mode="reflect")
+
+
+def _instance_norm(width: int) -> nn.GroupNorm:
+    return nn.GroupNorm(width, width, affine=False)
+
+
+def _mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(inputs, width),
+        nn.ReLU(),
+        nn.Linear(width, width),
+        nn.ReLU(),
+        nn.Linear(width, outputs),
+    )
+
+
+class _Block(nn.Module):
+    """A residual block; given gains and offsets, its instance norm is adaptive."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = (
+            nn.Sequential(_conv(width, width, 3), _instance_norm(width)) for _ in range(2)
+        )
+
+    def forward(self, x: torch.Tensor, style: torch.Tensor | None = None) -> torch.Tensor:
+        if style is None:
+            return x + self.second(self.first(x).relu())
+        gain, offset, next_gain, next_offset = style[..., None, None].chunk(4, 1)
+        return (
+            x
+            + self.second((self.first(x) * (1 + gain) + offset).relu()) * (1 + next_gain)
+            + next_offset
+        )
+
+
+class AutoEncoder(nn.Module):
+    def __init__(self, inputs: int, width: int, blocks: int) -> None:
+        super().__init__()
+        deep = 4 * width
+        self.content = nn.Sequential(_conv(inputs, width, 7), _instance_norm(width), nn.ReLU())
+        for a, b in pairwise((width, 2 * width, deep)):
+            self.content.extend([_conv(a, b, 4, 2), _instance_norm(b), nn.ReLU()])
+        self.content.extend(_Block(deep) for _ in range(blocks))
+
+        self.prior = nn.Sequential(_conv(inputs, width, 7), nn.ReLU())
+        for a, b in pairwise((width, 2 * width, deep, deep, deep)):
+            self.prior.extend([_conv(a, b, 4, 2), nn.ReLU()])
+        self.prior.extend([nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(deep, CODE)])
+
+        self.styles = _mlp(CODE, deep, 4 * deep * blocks)
+        self.blocks = nn.ModuleList(_Block(deep) for _ in range(blocks))
+        self.picture = nn.Sequential()
+        for a, b in pairwise((deep, 2 * width, width)):
+            self.picture.extend(
+                [nn.Upsample(scale_factor=2), _conv(a, b, 5), nn.GroupNorm(1, b), nn.ReLU()]
+            )
+        self.picture.append(_conv(width, 3, 7))
+
+    def encode(self, image: torch.Tensor) -> Codes:
+        return self.content(image * 2 - 1), self.prior(image * 2 - 1)
+
+    def decode(self, content: torch.Tensor, prior: torch.Tensor) -> torch.Tensor:
+        for block, style in zip(
+            self.blocks, self.styles(prior).chunk(len(self.blocks), 1), strict=True
+        ):
+            content = block(content, style)
+        return 0.5 + self.picture(content).float().tanh() / 2
+
+
+class IidLi(Network):
+    """The last three settings say how its inputs are made, so they travel with the weights."""
+
+    def __init__(
+        self, width: int, blocks: int, height_px: int, lidar: bool, densify: bool, gamma: bool
+    ) -> None:
+        super().__init__(
+            width=width,
+            blocks=blocks,
+            height_px=height_px,
+            lidar=lidar,
+            densify=densify,
+            gamma=gamma,
+        )
+        self.photo, self.albedo, self.shade = (
+            AutoEncoder(n, width, blocks) for n in (3 + lidar, 3, 3)
+        )
+        self.split, self.merge = _mlp(CODE, 4 * width, 2 * CODE), _mlp(2 * CODE, 4 * width, CODE)
+        # The unknown relations of intensity to albedo and to shade: log gains, and offsets.
+        self.log_gains, self.offsets = nn.Parameter(torch.zeros(2)), nn.Parameter(torch.zeros(2))
+
+    def encode(self, photo: torch.Tensor, intensity: torch.Tensor) -> Codes:
+        return self.photo.encode(
+            torch.cat([photo, intensity], 1) if self.settings["lidar"] else photo
+        )
+
+    def forward(self, photo: torch.Tensor, intensity: torch.Tensor) -> torch.Tensor:
+        content, prior = self.encode(photo, intensity)
+        return self.albedo.decode(content, self.split(prior)[:, :CODE])
+
+
+class MultiScaleDiscriminator(nn.Module):
+    def __init__(self, width: int, scales: int) -> None:
+        super().__init__()
+        self.scales = nn.ModuleList()
+        for _ in range(scales):
+            layers = nn.Sequential()
+            for a, b in pairwise((3, width, 2 * width, 4 * width, 8 * width)):
+                layers.extend([nn.Conv2d(a, b, 4, 2, 1), nn.LeakyReLU(0.2)])
+            self.scales.append(layers.append(nn.Conv2d(8 * width, 1, 1)))
+
+    def forward(self, image: torch.Tensor, target: float | torch.Tensor) -> torch.Tensor:
+        """The least-squares distance of its scores from `target`, summed over scales."""
+        total = image.new_zeros(())
+        for scale in self.scales:
+            total = total + ((scale(image * 2 - 1).float() - target) ** 2).mean()
+            image = F.avg_pool2d(image, 3, 2, 1, count_include_pad=False)
+        return total
