@@ -1,0 +1,1 @@
+"""Measuring prints, retrieval, albedo and speed."""

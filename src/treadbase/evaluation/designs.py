@@ -1,0 +1,119 @@
+"""Against a table of known designs: which picture of a photo searches best, and how it groups."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from treadbase.errors import UsageError
+from treadbase.images import read_image
+from treadbase.library.library import Library
+from treadbase.library.store import Reference
+from treadbase.marks.mark import Mark
+from treadbase.marks.recipe import Recipe
+from treadbase.matching.features import describe_reference
+from treadbase.matching.gallery import Gallery
+from treadbase.matching.index import InMemory
+from treadbase.matching.search import Ranking
+from treadbase.parallel import run_jobs
+from treadbase.progress import Progress, silent
+from treadbase.tables import read_table
+
+PICTURES = ("depth", "print", "brightness")
+
+
+@dataclass(frozen=True)
+class KnownDesign:
+    name: str
+    photos: list[str]
+    queries: dict[str, list[Path]]  # lab prints and marks
+
+
+def read_designs(table: Path, fid300: Path) -> list[KnownDesign]:
+    folders = {"references": fid300 / "references", "marks": fid300 / "tracks_cropped"}
+    return [
+        KnownDesign(
+            row.cells.get("design", ""),
+            row.cells.get("photos", "").split(),
+            {
+                kind: [folder / name for name in row.cells.get(kind, "").split()]
+                for kind, folder in folders.items()
+            },
+        )
+        for row in read_table(table, ["design"])
+    ]
+
+
+def compare_pictures(
+    library: Library,
+    designs: Sequence[KnownDesign],
+    picture: str,
+    recipe: Recipe,
+    progress: Progress = silent,
+) -> list[dict[str, object]]:
+    """Ranks of the first right photo when `picture` is what is searched, with no grouping."""
+    photos = library.references({"kind": "photo"})
+    if not photos:
+        raise UsageError("the library holds no photos")
+    described = []
+    for feet in run_jobs(
+        lambda photo: describe_reference(_picture(library, photo, picture)), photos
+    ):
+        described.append(feet[0])
+        progress(len(described), len(photos))
+    zeros = np.zeros(len(photos), int)
+    gallery = Gallery(InMemory(described), np.arange(len(photos)), zeros, zeros)
+
+    rows: list[dict[str, object]] = []
+    for kind in ("marks", "references"):
+        ranks = defaultdict(list)
+        for design in designs:
+            right = np.array([photo.file in design.photos for photo in photos])
+            for path in design.queries[kind]:
+                scores = Ranking(gallery, [Mark.read(path, recipe)]).scores
+                ranks[design.name].append(
+                    1 + int((scores > scores[right].max(initial=-np.inf)).sum())
+                )
+        every = np.concatenate([*ranks.values()])
+        rows.append(
+            {
+                "searched": picture,
+                "queries": f"{len(every)} {kind}",
+                "rank_1": int((every == 1).sum()),
+                "within_10": int((every <= 10).sum()),
+                "mrr_by_design": round(
+                    np.mean([np.mean(1 / np.array(r)) for r in ranks.values()]), 3
+                ),
+            }
+        )
+    return rows
+
+
+def grouping_errors(library: Library, designs: Sequence[KnownDesign]) -> dict[str, object]:
+    """Of the photos whose design is known: pairs rightly joined, and merges to look into."""
+    group = {reference.file: reference.design for reference in library.references()}
+    known = {photo: design.name for design in designs for photo in design.photos if photo in group}
+    pairs = [(known[a] == known[b], group[a] == group[b]) for a, b in combinations(known, 2)]
+    touched = {group[photo] for photo in known}
+    return {
+        "same_design_pairs": sum(same for same, _ in pairs),
+        "joined": sum(same and joined for same, joined in pairs),
+        "different_design_pairs": sum(not same for same, _ in pairs),
+        "wrongly_joined": sum(joined and not same for same, joined in pairs),
+        "unlisted_but_joined": " ".join(f for f in group if group[f] in touched and f not in known),
+    }
+
+
+def _picture(library: Library, reference: Reference, picture: str) -> np.ndarray:
+    paths = library.store.pictures(reference)
+    if picture != "brightness":
+        return read_image(paths[picture], grey=True)
+    # Tops are lit and grooves are dark. The matcher evens out the light itself.
+    inside, darkness = (
+        read_image(paths["depth"], grey=True) < 1,
+        1 - read_image(paths["photo"], grey=True),
+    )
+    return np.where(inside, darkness, darkness[inside].mean())

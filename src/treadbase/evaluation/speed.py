@@ -1,0 +1,118 @@
+"""Times, each as a ratio to a baseline measured in the same run."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from treadbase import geometry
+from treadbase.conventions import FRAME_HEIGHT, FRAME_WIDTH
+from treadbase.library.library import Library
+from treadbase.marks.mark import Mark
+from treadbase.matching.features import projections, raw_features
+from treadbase.scenes.frames import Frame
+from treadbase.scenes.inpainting import inpaint
+from treadbase.scenes.pictures import save_decomposition
+from treadbase.scenes.regions import region_albedo
+from treadbase.soles.predictor import Predictor
+
+Item = TypeVar("Item")
+BASELINE_GRID, BASELINE_CHANNELS = (88, 44), 64
+
+
+def seconds_each(work: Callable[[Item], object], items: Iterable[Item]) -> float:
+    """The mean time, after one call to warm up."""
+    listed = list(items)
+    work(listed[0])
+    start = time.perf_counter()
+    for item in listed:
+        work(item)
+    return (time.perf_counter() - start) / len(listed)
+
+
+@torch.inference_mode()
+def exhaustive_seconds(library: Library, count: int, marks: Sequence[Path]) -> float:
+    """The plain way to search: full-size spectra of every reference, at seven upright angles.
+
+    It tries one foot, one tone and one scale.
+    """
+
+    def spectra(maps: torch.Tensor) -> torch.Tensor:
+        return (
+            torch.fft.rfft2(maps[:, :BASELINE_CHANNELS].float(), s=BASELINE_GRID)
+            .flatten(2)
+            .permute(2, 0, 1)
+        )
+
+    stored = torch.from_numpy(library.store.index.fine(np.arange(count))).transpose(1, 2)
+    gallery = torch.cat([spectra(part) for part in stored.split(64)], 1).contiguous()
+
+    def search(path: Path) -> torch.Tensor:
+        mark = Mark.read(path).original
+        turns = [
+            geometry.centred(geometry.rotation(a), mark.shape, mark.shape)
+            for a in range(-12, 13, 4)
+        ]
+        maps = [
+            raw_features(geometry.warp(mark, turn, mark.shape, None)) @ projections().fine[0]
+            for turn in turns
+        ]
+        poses = (
+            spectra(torch.stack(maps).permute(0, 3, 1, 2).cpu()).conj().transpose(1, 2).contiguous()
+        )
+        product = torch.bmm(gallery, poses).permute(1, 2, 0).unflatten(2, (BASELINE_GRID[0], -1))
+        return torch.fft.irfft2(product, s=BASELINE_GRID).flatten(1).amax(1)
+
+    return seconds_each(search, marks)
+
+
+def add_costs(photos: Sequence[Path]) -> list[dict[str, object]]:
+    """`add` on a tenth of the photos and on all, beside the decomposer's bare forward pass."""
+    view = np.random.default_rng(0).random((FRAME_HEIGHT, FRAME_WIDTH, 5), np.float32)
+    forward = seconds_each(Predictor().run, [view] * 20)
+    rows: list[dict[str, object]] = []
+    for some in (photos[:2], photos[::10], photos):
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.perf_counter()
+            Library(folder).add(some)
+            each = (time.perf_counter() - start) / len(some)
+        rows.append(
+            {
+                "photos": len(some),
+                "seconds_each": round(each, 3),
+                "forward_passes": round(each / forward, 2),
+                "peak_gb": peak_gb(),
+            }
+        )
+    return rows[1:]  # The first run only warms up.
+
+
+def scene_costs(frames: Sequence[Frame]) -> dict[str, object]:
+    """From files to files by the default method, beside inpainting the same returns."""
+
+    def decompose(frame: Frame) -> None:
+        photo, returns = frame.read()
+        with tempfile.TemporaryDirectory() as out:
+            save_decomposition(Path(out), "frame", photo, region_albedo(photo, returns), returns)
+
+    rasters = [frame.read()[1].raster() for frame in frames]
+    telea = seconds_each(lambda raster: inpaint(*raster, "telea"), rasters)
+    each = seconds_each(decompose, frames)
+    return {
+        "seconds_each": round(each, 2),
+        "telea_ratio": round(each / telea, 1),
+        "peak_gb": peak_gb(),
+    }
+
+
+def peak_gb() -> float | None:
+    """The most memory that this process has held, where the system says."""
+    status = Path("/proc/self/status")
+    lines = status.read_text().splitlines() if status.exists() else []
+    return next(
+        (round(int(line.split()[1]) / 2**20, 2) for line in lines if line.startswith("VmHWM")), None
+    )

@@ -1,0 +1,97 @@
+"""Run the stages that a method needs. Methods in one folder share their common stages."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import torch
+
+from treadbase.errors import UsageError
+from treadbase.networks.weights import save_network
+from treadbase.progress import Progress, silent
+from treadbase.soles.shoerinsics import Decomposer, Renderer, Translator
+from treadbase.training import stages
+from treadbase.training.folders import real_folders, synthetic_folders
+from treadbase.training.loop import Schedule, Task, fit, is_leader
+from treadbase.training.methods import METHODS, Method, Preset
+from treadbase.training.patches import Patches
+
+FIRST_RATE, FINE_RATE = 1e-3, 1e-4
+
+
+@dataclass(frozen=True)
+class Run:
+    out: Path
+    preset: Preset
+    synthetic: Sequence[Path]
+    real: Sequence[Path] = ()
+    seed: int = 0
+    progress: Callable[[str], Progress] = lambda stage: silent
+
+    def train(self, name: str) -> Path:
+        """Train the named method, and return its decomposer's weights file."""
+        method = METHODS[name]
+        if method.adapts and not self.real:
+            raise UsageError(f"{name} learns from real photos too; name their folder with --real")
+        decomposer = self._decomposer(method)
+        if method.adapts:
+            translator = self._translator() if method.translator else None
+            renderer = self._renderer(translator) if method.renderer else None
+            torch.manual_seed(self.seed)
+            task = stages.Adaptation(
+                method, decomposer, renderer, translator, self._renders, self._photos
+            )
+            self._fit(task, 4, name, FINE_RATE)
+        decomposer.settings["integrate"] = method.integrate_normals
+        if is_leader():
+            save_network(decomposer, self.out / f"{name}.safetensors")
+        return self.out / f"{name}.safetensors"
+
+    @cached_property
+    def _renders(self) -> Patches:
+        return Patches(synthetic_folders(self.synthetic), self.preset)
+
+    @cached_property
+    def _photos(self) -> Patches:
+        return Patches(real_folders(self.real, "albedo"), self.preset)
+
+    def _decomposer(self, method: Method) -> Decomposer:
+        name, patches = "depth-only" if method.depth_only else "decomposer", self._renders
+        if method.whole_images:
+            name, patches = (
+                "whole-images",
+                Patches(synthetic_folders(self.synthetic), self.preset, True),
+            )
+        torch.manual_seed(self.seed)
+        task = stages.Decomposition(self.preset, patches, method.depth_only)
+        self._fit(task, 1, name, FIRST_RATE)
+        return task.decomposer
+
+    def _translator(self) -> Translator:
+        torch.manual_seed(self.seed)
+        task = stages.Translation(self.preset, self._renders, self._photos)
+        self._fit(task, 2, "translators", 2e-4, betas=(0.5, 0.999))  # as CycleGAN
+        return task.to_real
+
+    def _renderer(self, translator: Translator | None) -> Renderer:
+        torch.manual_seed(self.seed)
+        renderer = Renderer(self.preset.widths)
+        self._fit(stages.Rendering(renderer, self._renders, None), 1, "renderer", FIRST_RATE)
+        if translator:
+            self._fit(
+                stages.Rendering(renderer, self._renders, translator), 3, "renderer", FINE_RATE
+            )
+        return renderer
+
+    def _fit(
+        self,
+        task: Task,
+        stage: int,
+        name: str,
+        rate: float,
+        betas: tuple[float, float] = (0.9, 0.999),
+    ) -> None:
+        label = f"stage{stage}-{name}"
+        schedule = Schedule(self.preset.steps[stage - 1], rate, self.seed, betas)
+        fit(task, self.out / label, schedule, self.progress(label))
