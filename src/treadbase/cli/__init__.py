@@ -1,0 +1,87 @@
+"""The `treadbase` command: parse, call, show.
+
+Commands import what they need when they run, so that `--help` does not wait for torch.
+"""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from treadbase import __version__
+from treadbase.cli import (
+    benchmark,
+    demo,
+    evaluate,
+    library,
+    predict,
+    scene,
+    scene_evaluate,
+    search,
+    serve,
+    synth,
+    train,
+)
+from treadbase.cli.console import group, say
+from treadbase.errors import InputError, TreadbaseError
+
+EXTRAS = {
+    "train": ("mitsuba", "sklearn", "tensorboard"),
+    "scene": ("laspy", "pye57", "pypcd4"),
+    "cluster": ("distributed",),
+    "raw": ("rawpy",),
+}
+
+app = group("Predict shoeprints from photos of soles, and search them with crime-scene marks.")
+scene.app.add_typer(scene_evaluate.app)
+for module in (demo, predict, library, search, serve, synth):
+    app.add_typer(module.app)
+for name, module in (
+    ("train", train),
+    ("evaluate", evaluate),
+    ("benchmark", benchmark),
+    ("scene", scene),
+):
+    app.add_typer(module.app, name=name)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"treadbase {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    try:
+        app()
+    except TreadbaseError as error:
+        say(str(error))
+        sys.exit(1 if isinstance(error, InputError) else 2)
+    except OSError as error:
+        say(
+            f"{error.filename}: {error.strerror}"
+            if error.filename
+            else str(error.strerror or error)
+        )
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        package = (error.name or "").split(".")[0]
+        if not (extra := next((name for name, held in EXTRAS.items() if package in held), None)):
+            raise
+        say(f'this needs {package}; in Treadbase\'s source folder, run: pip install ".[{extra}]"')
+        sys.exit(2)

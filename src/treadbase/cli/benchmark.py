@@ -1,0 +1,117 @@
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from treadbase.cli import console
+from treadbase.cli.console import AsJson, say, show, working
+from treadbase.cli.evaluate import Fid300
+from treadbase.cli.scene import Frames
+from treadbase.errors import UsageError
+
+app = console.group("Time the product beside a baseline, in the same run.")
+
+
+@app.command()
+def search(
+    folder: Fid300,
+    size: Annotated[
+        list[int] | None, typer.Option(help="Library sizes. [default: as it is, 5000, 50000]")
+    ] = None,
+    timed: Annotated[int, typer.Option(min=1, help="How many marks are timed.")] = 10,
+    ranked: Annotated[
+        int, typer.Option(min=0, help="How many are ranked, upright, at each size.")
+    ] = 0,
+    generated: Annotated[
+        int, typer.Option(min=1, help="Generated treads to splice fillers from.")
+    ] = 200,
+    library: Annotated[
+        Path | None, typer.Option(help="A library of just these references, to copy.")
+    ] = None,
+    exclude: console.Exclude = None,
+    as_json: AsJson = False,
+) -> None:
+    """Time searches as the library grows. 50,000 references take 8 GB of temporary disk.
+
+    Example: treadbase benchmark search FID-300
+    """
+    from treadbase.evaluation import filler, retrieval, speed
+    from treadbase.library.library import Library
+    from treadbase.marks.mark import Mark
+    from treadbase.marks.recipe import Recipe
+
+    questions = retrieval.read_questions(folder)
+    marks = [question.mark for question in questions[:: max(1, len(questions) // timed)][:timed]]
+    answers = {question.answer for question in questions}
+    prints = [
+        path
+        for path in console.pictures_in([folder / "references"], exclude)
+        if path not in answers
+    ]
+    rows, upright = [], Recipe().given(20, upright=True)
+    with tempfile.TemporaryDirectory() as scratch, working("Preparing") as progress:
+        shelf = Library(shutil.copytree(library, Path(scratch, "copy")) if library else scratch)
+        shelf.add(folder / "references", prints=True, progress=progress)
+        real = len(shelf)
+        sizes = sorted(size or [real, 5000, 50_000])
+        if sizes[0] < real:
+            raise UsageError(f"--size {sizes[0]}: there are already {real} references")
+        treads = filler.source_treads(prints, generated) if sizes[-1] > real else []
+        say(f"Fillers are spliced from {len(prints)} real and {generated} generated treads.")
+        baseline = speed.exhaustive_seconds(shelf, real, marks)
+        for count in sizes:
+            filler.fill(shelf.store, count, treads, progress)
+            toe_up = speed.seconds_each(
+                lambda m: shelf.search(m, px_per_cm=20, upright=True), marks
+            )
+            turned = speed.seconds_each(lambda m: shelf.search(m, px_per_cm=20), marks)
+            ranks = [
+                retrieval.ask(shelf, Mark.read(q.mark, upright), q.answer, real).rank
+                for q in questions[:ranked]
+            ]
+            row = {
+                "references": count,
+                "upright_ratio": toe_up / baseline,
+                "any_angle_ratio": turned / baseline,
+            }
+            if ranks:
+                row["within_12_per_cent"] = 100 * sum(rank <= 12 for rank in ranks) / len(ranks)
+            rows.append(
+                {name: round(value, 2) for name, value in row.items()}
+                | {"peak_gb": speed.peak_gb()}
+            )
+    say(f"The baseline, an exhaustive upright search of {real}, takes {baseline:.2f} s a mark.")
+    show(rows, as_json)
+
+
+@app.command()
+def add(
+    photos: Annotated[Path, typer.Argument(help="A folder of sole photos.")],
+    as_json: AsJson = False,
+) -> None:
+    """Time `add` beside the decomposer's bare forward pass.
+
+    Example: treadbase benchmark add photos
+    """
+    from treadbase.evaluation.speed import add_costs
+
+    with working("Adding"):
+        show(add_costs(console.pictures_in([photos])), as_json)
+
+
+@app.command()
+def scene(
+    frames: Frames,
+    limit: Annotated[int, typer.Option(min=1, help="How many frames.")] = 4,
+    as_json: AsJson = False,
+) -> None:
+    """Time `scene decompose` beside OpenCV's Telea inpainting.
+
+    Example: treadbase benchmark scene streets
+    """
+    from treadbase.evaluation.speed import scene_costs
+    from treadbase.scenes.frames import find_frames
+
+    show([scene_costs([*find_frames(frames).values()][:limit])], as_json)

@@ -1,0 +1,144 @@
+"""What commands share: options, messages, progress and tables."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from treadbase.errors import UsageError
+from treadbase.files import find_pictures
+from treadbase.progress import Progress
+
+LibraryPath = Annotated[Path, typer.Argument(help="The library's folder.")]
+Out = Annotated[Path, typer.Option(help="The folder to write to.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Write JSON lines instead of a table.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+Weights = Annotated[Path | None, typer.Option(help="Your own weights, from `treadbase train`.")]
+Augment = Annotated[
+    bool, typer.Option("--augment", help="Average 24 variants: slow, a little better.")
+]
+AnyView = Annotated[
+    bool, typer.Option("--any-view", help="Take pictures that do not look like soles.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(help="A Dask scheduler's address, to work on a cluster.")
+]
+PxPerCm = Annotated[
+    float | None, typer.Option(help="The mark's scale. Without it, a range is searched.")
+]
+Upright = Annotated[bool, typer.Option("--upright", help="The toe is up, within 20 degrees.")]
+Exclude = Annotated[
+    Path | None,
+    typer.Option(help="A list of files to leave out, one a line, relative to the list."),
+]
+Brand = Annotated[str | None, typer.Option(help="Only this brand.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FIELD=TEXT", help="Only where a catalogue field is this."),
+]
+
+
+def group(description: str | None = None) -> typer.Typer:
+    return typer.Typer(
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+    )
+
+
+def plain(text: object) -> str:
+    """Without control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(text))
+
+
+def say(message: str) -> None:
+    print(plain(message), file=sys.stderr)
+
+
+def show(
+    rows: Sequence[Mapping[str, object]], as_json: bool = False, title: str | None = None
+) -> None:
+    if as_json:
+        for row in rows:
+            print(json.dumps(row), flush=True)
+        return
+    table = Table(
+        title=Text(plain(title)) if title else None, title_justify="left", box=box.SIMPLE_HEAD
+    )
+    for name, value in (rows[0] if rows else {}).items():
+        table.add_column(
+            name.replace("_", " "),
+            justify="left" if isinstance(value, str) else "right",
+            overflow="fold",
+        )
+    for row in rows:
+        table.add_row(*(Text(plain(value)) for value in row.values()))
+    Console(width=None if sys.stdout.isatty() else 160).print(table)
+
+
+@contextmanager
+def working(label: str) -> Iterator[Progress]:
+    """A bar on a terminal; elsewhere, a line now and then."""
+    from treadbase.networks.runtime import keep_freed_memory
+
+    keep_freed_memory()
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    live = sys.stderr.isatty()
+    bar = progress.Progress(
+        label,
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        disable=not live,
+        redirect_stdout=False,
+    )
+    task, last_line = bar.add_task(label, visible=False), time.monotonic()
+
+    def report(done: int, total: int) -> None:
+        nonlocal last_line
+        bar.update(task, completed=done, total=total, visible=done < total)
+        if not live and time.monotonic() - last_line > 15:
+            say(f"{label}: {done} of {total}")
+            last_line = time.monotonic()
+
+    if live:
+        bar.start()
+    try:
+        yield report
+    finally:
+        if live:
+            bar.stop()
+
+
+def pictures_in(paths: Sequence[Path], exclude: Path | None = None) -> list[Path]:
+    lines = exclude.read_text("utf-8-sig").splitlines() if exclude else []
+    left_out = {(exclude.parent / line.strip()).resolve() for line in lines if exclude}
+    found = [path for path in find_pictures(paths) if path.resolve() not in left_out]
+    if paths and not found:
+        raise UsageError(f"{paths[0]}: no pictures are there")
+    return found
+
+
+def filters(brand: str | None, where: list[str] | None) -> dict[str, str]:
+    if wrong := [test for test in where or [] if "=" not in test]:
+        raise UsageError(f"--where {wrong[0]}: expected FIELD=TEXT")
+    return dict(test.split("=", 1) for test in where or []) | ({"brand": brand} if brand else {})
+
+
+def chosen_methods(names: list[str] | None, known: Mapping[str, object], default: str) -> list[str]:
+    names = list(known) if names == ["all"] else names or [default]
+    if unknown := [name for name in names if name not in known]:
+        raise UsageError(f"{unknown[0]}: not a method; choose from {', '.join(known)}")
+    return names

@@ -1,0 +1,190 @@
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from treadbase.cli import console
+from treadbase.cli.console import AsJson, say, show, working
+from treadbase.cli.library import opened
+from treadbase.errors import InputError, UsageError
+
+app = console.group("Measure prints and retrieval.")
+Fid300 = Annotated[
+    Path, typer.Argument(help="A folder with references/, tracks_cropped/ and label_table.csv.")
+]
+Limit = Annotated[int | None, typer.Option(min=1, help="Use only the first so many marks.")]
+
+
+@app.command()
+def prints(
+    pairs: Annotated[Path, typer.Argument(help="A folder with image/, mask/ and print/.")],
+    weights: console.Weights = None,
+    augment: console.Augment = False,
+    given_masks: Annotated[
+        bool, typer.Option("--given-masks", help="Use the masks as outlines.")
+    ] = False,
+    predictions: Annotated[
+        Path | None, typer.Option(help="Score what `predict` wrote there.")
+    ] = None,
+    darkness: Annotated[
+        bool, typer.Option("--darkness", help="Score the floor: darkness as depth.")
+    ] = False,
+    categories: Annotated[
+        Path | None, typer.Option(help="A table with shoe and category columns.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score predicted depth and prints against real prints, by shoe and by category.
+
+    Example: treadbase evaluate prints pairs
+    """
+    from treadbase.evaluation import prints as scoring
+    from treadbase.parallel import run_jobs
+    from treadbase.soles.predictor import DECOMPOSER, Predictor
+    from treadbase.tables import read_table
+
+    predictor = Predictor(weights or DECOMPOSER, variants=24 if augment else 1, any_view=True)
+    guesser = (
+        scoring.saved(predictions)
+        if predictions
+        else scoring.predicted(predictor, given_masks=given_masks)
+    )
+    found, scores = scoring.find_pairs(pairs), list[tuple[str, scoring.PrintScore]]()
+    with working("Scoring") as progress:
+        for score in run_jobs(
+            lambda pair: scoring.score_pair(scoring.darkness if darkness else guesser, pair), found
+        ):
+            scores.append((found[len(scores)].shoe, score))
+            progress(len(scores), len(found))
+    shoes = scoring.means_by(scores)
+    kinds = (
+        {r.cells.get("shoe"): r.cells.get("category") for r in read_table(categories, ["shoe"])}
+        if categories
+        else {}
+    )
+    groups = scoring.means_by(
+        (f"category {kinds.get(shoe) or 'none'}", s) for shoe, s in shoes.items() if kinds
+    )
+    rows = shoes | groups | {"all shoes": scoring.mean_score(shoes.values())}
+    show(
+        [
+            {"shoe": name} | {k: round(v, 3 if "corr" in k else 1) for k, v in asdict(s).items()}
+            for name, s in rows.items()
+        ],
+        as_json,
+    )
+
+
+@app.command()
+def retrieval(
+    folder: Fid300,
+    library: Annotated[
+        Path | None, typer.Option(help="Keep the references' library here, to use again.")
+    ] = None,
+    px_per_cm: Annotated[
+        float, typer.Option(min=0, help="The marks' scale; 0 searches a range.")
+    ] = 20,
+    upright: console.Upright = False,
+    scramble: Annotated[
+        bool, typer.Option("--scramble", help="Turn, mirror and invert the marks.")
+    ] = False,
+    marks: Annotated[
+        Literal["tracks_cropped", "tracks_original"], typer.Option(help="Which pictures.")
+    ] = "tracks_cropped",
+    limit: Limit = None,
+    plot: Annotated[Path, typer.Option(help="Where the CMC plot goes.")] = Path("cmc.png"),
+    as_json: AsJson = False,
+) -> None:
+    """Rank the true lab print of each mark.
+
+    Example: treadbase evaluate retrieval FID-300 --upright
+    """
+    from treadbase.evaluation import retrieval as ranking
+    from treadbase.library.library import Library
+    from treadbase.marks.mark import Mark
+    from treadbase.marks.recipe import Recipe
+    from treadbase.parallel import run_jobs
+
+    questions = ranking.read_questions(folder, marks)[:limit]
+    recipe = Recipe().given(px_per_cm or None, upright=upright)
+    with tempfile.TemporaryDirectory() as scratch:
+        shelf, answers = Library(library or scratch), []
+        with working("Adding") as progress:
+            shelf.add(folder / "references", prints=True, progress=progress)
+
+        def ask(number: int) -> ranking.Answer:
+            mark = Mark.read(questions[number].mark, recipe)
+            return ranking.ask(
+                shelf,
+                ranking.scrambled(mark, number) if scramble else mark,
+                questions[number].answer,
+            )
+
+        with working("Searching") as progress:
+            for answer in run_jobs(ask, range(len(questions))):
+                answers.append(answer)
+                progress(len(answers), len(questions))
+        show(
+            ranking.summary(answers, len(shelf)),
+            as_json,
+            f"{len(answers)} marks, with 95% intervals",
+        )
+        ranking.plot_cmc(answers, len(shelf), plot)
+    say(f"The CMC plot is in {plot}")
+
+
+@app.command()
+def designs(
+    library: console.LibraryPath,
+    table: Annotated[Path, typer.Argument(help="Columns: design, photos, references, marks.")],
+    folder: Fid300,
+    px_per_cm: console.PxPerCm = 20,
+    upright: console.Upright = False,
+    as_json: AsJson = False,
+) -> None:
+    """Search a library's photos by depth, by print and by brightness, and check its groups.
+
+    Example: treadbase evaluate designs lib same_design.csv FID-300
+    """
+    from treadbase.evaluation import designs as known
+    from treadbase.marks.recipe import Recipe
+
+    shelf, truth, recipe = (
+        opened(library),
+        known.read_designs(table, folder),
+        Recipe().given(px_per_cm, upright=upright),
+    )
+    with working("Describing") as progress:
+        show(
+            [
+                row
+                for name in known.PICTURES
+                for row in known.compare_pictures(shelf, truth, name, recipe, progress)
+            ],
+            as_json,
+        )
+    show([known.grouping_errors(shelf, truth)], as_json)
+
+
+@app.command()
+def pair(
+    photo: Annotated[Path, typer.Argument(help="A photo of a sole.")],
+    points: Annotated[
+        Path, typer.Argument(help="Columns: print, photo x, photo y, print x, print y.")
+    ],
+    out: console.Out,
+) -> None:
+    """Make a test pair: align lab prints to a photo, average them and threshold.
+
+    Example: treadbase evaluate pair shoe.jpg points.csv --out pairs
+    """
+    from treadbase.evaluation.pairs import make_pair
+
+    if (out / "image" / f"{photo.stem}.png").exists():
+        raise UsageError(f"{out}: it has a pair named {photo.stem} already")
+    try:
+        make_pair(photo, points, out)
+    except InputError as error:
+        raise InputError(f"{photo}: {error}") from None

@@ -1,0 +1,160 @@
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from treadbase.cli import console
+from treadbase.cli.console import say
+from treadbase.cli.library import opened
+from treadbase.errors import InputError, UsageError
+from treadbase.files import write_atomically
+
+if TYPE_CHECKING:
+    from treadbase.library.searching import SearchResult
+
+app = console.group()
+RecipeFile = Annotated[Path | None, typer.Option(help="A recipe saved from the workbench.")]
+
+
+@app.command()
+def search(
+    library: console.LibraryPath,
+    marks: Annotated[list[Path], typer.Argument(help="Pictures of marks, or folders of them.")],
+    px_per_cm: console.PxPerCm = None,
+    region: Annotated[
+        str | None, typer.Option(metavar="X,Y,W,H", help="Use only this rectangle.")
+    ] = None,
+    polygon: Annotated[
+        str | None, typer.Option(metavar="X,Y,X,Y,...", help="Use only this polygon.")
+    ] = None,
+    mask: Annotated[Path | None, typer.Option(help="Use only where this picture is white.")] = None,
+    recipe: RecipeFile = None,
+    upright: console.Upright = False,
+    tone: Annotated[
+        Literal["unknown", "dark", "light"], typer.Option(help="The mark against its ground.")
+    ] = "unknown",
+    foot: Annotated[
+        Literal["unknown", "left", "right"], typer.Option(help="Needs --recovery.")
+    ] = "unknown",
+    recovery: Annotated[
+        Literal["unknown", "photo", "lift", "cast"],
+        typer.Option(help="A gel lift or a cast mirrors a floor."),
+    ] = "unknown",
+    together: Annotated[
+        bool, typer.Option("--together", help="The marks are of one shoe.")
+    ] = False,
+    brand: console.Brand = None,
+    where: console.Where = None,
+    top: Annotated[int, typer.Option(min=1, help="How many candidates.")] = 20,
+    as_json: console.AsJson = False,
+    report: Annotated[Path | None, typer.Option(help="Write one self-contained HTML page.")] = None,
+    true_size: Annotated[
+        bool, typer.Option("--true-size", help="Add the mark at true size to the report.")
+    ] = False,
+) -> None:
+    """Find the designs that could have left a mark.
+
+    Example: treadbase search lib mark.jpg --px-per-cm 40 --report report.html
+    """
+    from treadbase.cases.snapshot import snapshot_of
+    from treadbase.marks.mark import Mark
+    from treadbase.marks.recipe import Recipe
+    from treadbase.matching.query import renditions
+    from treadbase.reports.report import search_report
+
+    steps = (Recipe.read(recipe) if recipe else Recipe()).given(
+        px_per_cm,
+        _numbers("--region", region),
+        _numbers("--polygon", polygon),
+        upright=upright,
+        tone=tone,
+        foot=foot,
+        recovery=recovery,
+    )
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"{report}: a report's name must end in .html")
+    shelf, paths = opened(library), console.pictures_in(marks)
+    refused, snapshots = False, []
+    with console.working("Re-indexing") as progress:
+        for batch in [paths] if together else [[path] for path in paths]:
+            start, read = time.perf_counter(), []
+            for path in batch:
+                try:
+                    renditions(mark := Mark.read(path, steps, mask))
+                    read.append(mark)
+                except InputError as error:
+                    say(f"{path}: {error}")
+                    refused = True
+            if read:
+                result = shelf.search(
+                    read, top=top, where=console.filters(brand, where), progress=progress
+                )
+                show_result(result, time.perf_counter() - start, as_json)
+                if report:
+                    snapshots.append(snapshot_of(shelf.store, result))
+    if report and snapshots:
+        write_atomically(report, search_report(snapshots, true_size=true_size).encode())
+        say(f"The report is in {report}")
+    raise typer.Exit(int(refused))
+
+
+@app.command()
+def replay(
+    mark: Annotated[Path, typer.Argument(help="The original picture.")],
+    recipe: Annotated[Path, typer.Argument(help="A recipe saved from the workbench.")],
+    out: Annotated[Path, typer.Option(help="The PNG to write.")],
+) -> None:
+    """Apply a recipe to a mark, and write the prepared picture.
+
+    Example: treadbase replay mark.jpg recipe.json --out prepared.png
+    """
+    import numpy as np
+
+    from treadbase.images import write_image
+    from treadbase.marks.mark import Mark
+    from treadbase.marks.recipe import Recipe
+
+    if out.suffix.lower() != ".png" or out.resolve() == mark.resolve():
+        raise UsageError(f"{out}: name a PNG other than the original")
+    try:
+        prepared = Mark.read(mark, Recipe.read(recipe))
+        view = prepared.window(max(prepared.shape), outlined=True)
+        write_image(out, np.where(prepared.usable(*view), prepared.picture(*view), 1), bits=16)
+    except InputError as error:
+        raise InputError(f"{mark}: {error}") from None
+
+
+def show_result(result: "SearchResult", seconds: float, as_json: bool = False) -> None:
+    for note in result.notes:
+        say(note)
+    if as_json:
+        for number, mark in enumerate(result.marks):
+            candidates = [
+                c.summary() | {"pose": c.poses[number].summary()} for c in result.candidates
+            ]
+            line = {"mark": mark.name, "seconds": round(seconds, 3), "verdict": result.verdict}
+            console.show([line | {"candidates": candidates}], as_json=True)
+        return
+    rows = [
+        {
+            "rank": c.rank,
+            "score": f"{c.score:5.1f}{' *' * c.stands_out}",
+            "brand": c.brand,
+            "model": c.model,
+            "files": ", ".join(c.files[:2]) + (f" +{len(c.files) - 2}" if len(c.files) > 2 else ""),
+            "pose": f"{round(c.pose.angle_degrees)} deg"
+            + ", mirrored" * c.pose.mirrored
+            + ", light" * c.pose.alignment.inverted,
+        }
+        for c in result.candidates
+    ]
+    console.show(rows, title=", ".join(mark.name for mark in result.marks))
+    print(result.verdict, "Scores are standard deviations above them.")
+
+
+def _numbers(option: str, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise UsageError(f"{option} {text}: expected numbers with commas between") from None

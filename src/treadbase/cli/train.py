@@ -1,0 +1,133 @@
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from treadbase.cli import console
+from treadbase.cli.console import Exclude, Out, Seed, pictures_in, say, working
+from treadbase.training.methods import METHODS, PRESETS
+
+app = console.group("Train the networks. Running a command again resumes it.")
+Synthetic = Annotated[list[Path], typer.Option(help="A folder from `synth`. May be repeated.")]
+Real = Annotated[list[Path] | None, typer.Option(help="A folder from `train prepare`.")]
+Steps = Annotated[int, typer.Option(min=1, help="How many updates.")]
+
+
+@app.command()
+def prepare(
+    photos: Annotated[list[Path], typer.Argument(help="Photos of soles, or folders of them.")],
+    out: Out,
+    label: Annotated[
+        bool, typer.Option("--label", help="Add the model's own labels, to self-train on.")
+    ] = False,
+    weights: console.Weights = None,
+    exclude: Exclude = None,
+) -> None:
+    """Stand real photos up, and cache their masks and pseudo-albedo.
+
+    Example: treadbase train prepare photos --out real
+    """
+    from treadbase.soles.predictor import DECOMPOSER, Predictor
+    from treadbase.training.prepare import prepare_photos
+
+    paths, predictor = pictures_in(photos, exclude), Predictor(weights or DECOMPOSER, variants=4)
+    with working("Preparing") as progress:
+        for done, (path, error) in enumerate(prepare_photos(paths, out, predictor, label=label), 1):
+            if error:
+                say(f"{path}: left out, {error}")
+            progress(done, len(paths))
+
+
+@app.command()
+def decomposer(
+    synthetic: Synthetic,
+    out: Out,
+    real: Real = None,
+    start: Annotated[Path | None, typer.Option(help="Weights to go on from.")] = None,
+    steps: Steps = 5000,
+    seed: Seed = 0,
+) -> None:
+    """Train the default model, which has a contact head.
+
+    Example: treadbase train decomposer --synthetic renders --out runs/decomposer
+    """
+    from treadbase.training.contact import train_contact
+
+    with working("Training") as progress:
+        path = train_contact(out, synthetic, real or [], start, steps, seed, progress)
+    say(f"The weights are in {path}")
+
+
+@app.command()
+def shoerinsics(
+    synthetic: Synthetic,
+    out: Out,
+    real: Real = None,
+    method: Annotated[
+        list[str] | None, typer.Option(help=f"all, or any of: {', '.join(METHODS)}.")
+    ] = None,
+    preset: Annotated[
+        Literal["small", "paper"], typer.Option(help="The networks' sizes.")
+    ] = "small",
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="A stage, in place of the preset's.")
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """Train the paper's system, its baselines and its ablations.
+
+    Example: treadbase train shoerinsics --synthetic renders --real real --out runs/paper
+    """
+    from treadbase.training.shoerinsics import Run
+
+    names = console.chosen_methods(method, METHODS, "shoerinsics")
+    sizes = replace(PRESETS[preset], steps=(steps,) * 4) if steps else PRESETS[preset]
+    with ExitStack() as bar:
+
+        def next_stage(label: str) -> console.Progress:
+            bar.close()
+            return bar.enter_context(working(label))
+
+        run = Run(out, sizes, synthetic, real or [], seed, next_stage)
+        for name in names:
+            say(f"The weights are in {run.train(name)}")
+
+
+@app.command()
+def outline(
+    synthetic: Synthetic,
+    soles: Annotated[Path, typer.Option(help="Retail photos of soles.")],
+    others: Annotated[Path, typer.Option(help="Retail photos of other views.")],
+    out: Out,
+    exclude: Exclude = None,
+    steps: Steps = 2400,
+    seed: Seed = 0,
+) -> None:
+    """Train the network that finds a sole and tells it from other views.
+
+    Example: treadbase train outline --synthetic renders --soles photos --others views --out run
+    """
+    from treadbase.training.outline import train_outline
+
+    photos, views = (pictures_in([folder], exclude) for folder in (soles, others))
+    with working("Training") as progress:
+        path = train_outline(out, synthetic, photos, views, steps, seed, progress)
+    say(f"The weights are in {path}")
+
+
+@app.command()
+def matcher(
+    prints: Annotated[Path, typer.Argument(help="A folder of lab prints.")],
+    out: Out,
+    exclude: Exclude = None,
+) -> None:
+    """Fit the search's whitening projections.
+
+    Example: treadbase train matcher prints --out runs/matcher
+    """
+    from treadbase.training.matcher import fit_matcher
+
+    with working("Fitting") as progress:
+        say(f"The projections are in {fit_matcher(out, pictures_in([prints], exclude), progress)}")

@@ -1,0 +1,1 @@
+"""The examiner's workbench: an HTTP API, and the pages that use it."""
