@@ -30,7 +30,19 @@ DESIGNS = [
     (9, "Elver", "Street", 1),
 ]
 PX_PER_CM = 40
-COLOURS = np.array([[184, 128, 72], [50, 52, 56], [205, 205, 200], [70, 105, 150], [165, 60, 50], [95, 125, 95]]) / 255
+COLOURS = (
+    np.array(
+        [
+            [184, 128, 72],
+            [50, 52, 56],
+            [205, 205, 200],
+            [70, 105, 150],
+            [165, 60, 50],
+            [95, 125, 95],
+        ]
+    )
+    / 255
+)
 
 
 def sole(number):
@@ -55,9 +67,7 @@ def scene(rng, relief):
     clean = geometry.warp(
         ~relief.contact, geometry.centred(slant, relief.mask.shape, small), small, 1
     )
-    picture = cv2.resize(
-        simulate_mark(rng, clean, 0.6), shape[::-1], interpolation=cv2.INTER_CUBIC
-    )
+    picture = cv2.resize(simulate_mark(rng, clean, 0.6), shape[::-1], interpolation=cv2.INTER_CUBIC)
     picture += 0.015 * noise(rng, 1.2, shape)
     ruler = np.full((31 * PX_PER_CM, 90), 235, np.uint8)
     for half in range(61):

@@ -132,4 +132,4 @@ def _text(cell: object) -> str:
         return "\n".join(map(_text, cell))
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)  # The model 574, not 574.0.
-    return "" if cell is None else str(cell).strip()
+    return "" if cell is None else str(cell).replace("\N{NO-BREAK SPACE}", " ").strip()

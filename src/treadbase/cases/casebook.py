@@ -284,7 +284,7 @@ def _insert(db: sqlite3.Connection, table: str, *values: object) -> int:
 def _one(db: sqlite3.Connection, table: str, id: int) -> sqlite3.Row:
     if row := db.execute(f"SELECT * FROM {table} WHERE id = ?", [id]).fetchone():
         return row
-    raise NotFoundError(f"{id} is not among the {table}")
+    raise NotFoundError(f"there is no number {id} among the {table}")
 
 
 def _search(db: sqlite3.Connection, id: int) -> Record:

@@ -32,7 +32,7 @@ def prepare(
     from treadbase.soles.predictor import DECOMPOSER, Predictor
     from treadbase.training.prepare import prepare_photos
 
-    paths, predictor = pictures_in(photos, exclude), Predictor(weights or DECOMPOSER, variants=4)
+    paths, predictor = pictures_in(photos, exclude), Predictor(weights or DECOMPOSER)
     with working("Preparing") as progress:
         for done, (path, error) in enumerate(prepare_photos(paths, out, predictor, label=label), 1):
             if error:

@@ -12,7 +12,7 @@ from treadbase.images import encode_image, read_image, to_rgb
 from treadbase.soles.outline import FRAME
 
 INK = np.array([0.95, 0.3, 0.05], np.float32)
-SHEET_CM = (17.0, 22.0)  # fits inside the margins of A4 and of US Letter
+SHEET_CM = (18.0, 22.0)  # fits inside the margins of A4 and of US Letter
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from treadbase.scenes.markings import markings
 from treadbase.scenes.returns import Returns
 
 WORKING_PX = 1600
+LARGEST_GAP_PX = 20_000
 TYPICAL_ALBEDO = 0.17
 Value = TypeVar("Value", float, np.ndarray)
 
@@ -46,7 +47,8 @@ class Traits(NamedTuple, Generic[Value]):
     clear: Value  # 0..1: how much the hue can be believed
     trust: Value  # the number of returns, less the faint ones
     value: Value  # log reflectance
-    ground: Value  # the share of returns on the ground
+    ground: Value  # the share of returns on the ground; -1 with none at all
+    area: Value
 
 
 def region_albedo(
@@ -54,6 +56,8 @@ def region_albedo(
 ) -> np.ndarray:
     """Linear RGB albedo, at the photo's size."""
     settings, small = settings or Settings(), shrink_to(photo, WORKING_PX)
+    haze = np.minimum(np.percentile(small[::4, ::4], 0.2, axis=(0, 1)), 0.3)
+    small = np.maximum((small - haze) / (1 - haze), 0)
     linear = to_linear(small).astype(np.float32)
     # A gentle curve keeps the detail in the shadows.
     labels = felzenszwalb(
@@ -101,6 +105,7 @@ def _traits(sums: list[float]) -> Traits[float]:
         trust,
         reflectance,
         ground / hits if hits else -1,
+        area,
     )
 
 
@@ -121,7 +126,11 @@ def _cost(a: Traits[float], b: Traits[float], settings: Settings) -> float:
     # Shadows are bluer than sunlight, so red against blue counts for little.
     hue = (abs(a.green - b.green) + 0.25 * abs(a.red - b.red)) * min(a.clear, b.clear)
     if min(a.ground, b.ground) < 0:  # One has no return, so only the photo can speak.
-        return settings.hue * hue + abs(light) * (0.5 if max(a.ground, b.ground) > 0.5 else 1.5)
+        unseen, other = (a, b) if a.ground < 0 else (b, a)
+        if other.ground <= 0.5:
+            return settings.hue * hue + 1.5 * abs(light)
+        # A gap between scan lines may be ground; something as large as the sky is not.
+        return settings.hue * hue + 0.5 * abs(light) + unseen.area / LARGEST_GAP_PX
     sure = math.sqrt(min(a.trust, b.trust, 12) / 12)
     edge = 0.1 + settings.upright_edge * (1 - min(a.ground, b.ground))
     return (

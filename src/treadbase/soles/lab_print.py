@@ -33,7 +33,9 @@ def stand_print(scan: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if height > 2.1 * width and inked_rows.size and np.ptp(inked_rows) > 0.8 * len(small):
         matrix = geometry.centred(geometry.scaling(SOLE_LENGTH_PX / height), scan.shape, FRAME)
     else:
-        matrix = standing(ink_hull(printed), FRAME, SOLE_LENGTH_PX) @ geometry.resizing(scan.shape, small.shape)
+        matrix = standing(ink_hull(printed), FRAME, SOLE_LENGTH_PX) @ geometry.resizing(
+            scan.shape, small.shape
+        )
     stood = geometry.warp(scan, matrix, FRAME, fill=float(np.median(corners)))
     return np.clip((stood - black) / (white - black), 0, 1).astype(np.float32), matrix
 

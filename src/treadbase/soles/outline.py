@@ -45,8 +45,8 @@ def find_outline(photo: np.ndarray, network: OutlineNet, *, any_view: bool = Fal
         close_to_standard = standing(_shoes(close.chance)[0], FRAME, SOLE_LENGTH_PX)
     to_standard = close_to_standard @ close.from_photo
     _check_size(to_standard)
-    sole = np.maximum(close.chance, 0.6) * _shoes(close.chance)[0]
-    return Outline(blur(geometry.warp(sole, close_to_standard, FRAME), 4) > 0.35, to_standard)
+    sole = _without_bites(_shoes(close.chance)[0])
+    return Outline(blur(geometry.warp(sole, close_to_standard, FRAME), 4) > 0.5, to_standard)
 
 
 def given_outline(mask: np.ndarray, *, turn: bool = False) -> Outline:
@@ -119,6 +119,18 @@ def _holds_a_sole(look: _Look) -> bool:
     return any(
         1.7 * width < length < 5 * width and length > CLOSE_LENGTH_PX / 2
         for width, length in map(_sides, _shoes(look.chance)[:1])
+    )
+
+
+def _without_bites(region: np.ndarray) -> np.ndarray:
+    """Fill hollows that curve more tightly than any arch."""
+    radius = CLOSE_LENGTH_PX // 5
+    grown = geometry.signed_distance(np.pad(region, radius)) > -radius
+    return (
+        region
+        | (geometry.signed_distance(np.pad(grown, 1)) > radius)[
+            radius + 1 : -radius - 1, radius + 1 : -radius - 1
+        ]
     )
 
 

@@ -19,6 +19,7 @@ from treadbase.soles.intrinsics import sole_view
 from treadbase.soles.outline import Outline, find_outline
 from treadbase.soles.outline_net import OutlineNet
 from treadbase.soles.prediction import Prediction
+from treadbase.soles.shading import with_shading
 from treadbase.soles.shoerinsics import Decomposer
 from treadbase.soles.thresholds import adaptive_contact
 
@@ -55,7 +56,10 @@ class Predictor:
         maps = averaged(self.run, sole_view(standing, mask), self.variants)
         for name in ("depth", "albedo", "normal"):
             np.clip(maps[name], 0, 1, out=maps[name])[~mask] = 1
-        contact = maps["contact"] if "contact" in maps else adaptive_contact(maps["depth"], mask)
+        if "contact" in maps:
+            contact = with_shading(maps["contact"], standing, mask)
+        else:
+            contact = adaptive_contact(maps["depth"], mask)
         return Prediction(
             standing,
             mask,

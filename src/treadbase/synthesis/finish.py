@@ -15,7 +15,7 @@ def finished(rng: Generator, render: np.ndarray, contact: np.ndarray) -> np.ndar
     """
     gap_px = np.maximum(-signed_distance(contact), 0)
     tops = blur(contact, 0.7)
-    gain = 1 + (tops - blur(tops, rng.uniform(4, 14))) * rng.uniform(0, 0.4) * rng.random()
+    gain = 1 + (tops - blur(tops, rng.uniform(4, 14))) * rng.uniform(0, 0.35)
     if rng.random() < 0.3:
         gain += tops * noise(rng, rng.uniform(1, 2), tops.shape) * rng.uniform(0, 0.05)
     if rng.random() < 0.55:

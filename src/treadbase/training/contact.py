@@ -22,7 +22,7 @@ from treadbase.synthesis.finish import finished
 from treadbase.training.folders import Maps, patch_place, real_folders, synthetic_folders
 from treadbase.training.loop import Losses, Schedule, Task, fit, is_leader
 
-BATCH, REAL_IN_BATCH, SIDE = 6, 2, 160
+BATCH, REAL_IN_BATCH, SIDE = 6, 3, 160
 
 
 class ContactTask(Task):
@@ -32,9 +32,13 @@ class ContactTask(Task):
         super().__init__()
         self.network = network
         self.learners = {"decomposer": network}
-        self.sources = [synthetic_folders(synthetic, "print").window(pace=0.6)] * BATCH
+        self.sources = [
+            synthetic_folders(synthetic, "print").window(
+                pace=0.1 * (BATCH - REAL_IN_BATCH * bool(real))
+            )
+        ] * BATCH
         if real:
-            labelled = real_folders(real, "albedo", "depth", "normal", "print").window(pace=0.3)
+            labelled = real_folders(real, "albedo", "depth", "normal", "print").window(pace=0.2)
             self.sources[:REAL_IN_BATCH] = [labelled] * REAL_IN_BATCH
 
     def losses(self, rng: Generator, step: int) -> Iterator[tuple[str, Losses]]:
@@ -73,7 +77,7 @@ def train_contact(
 ) -> Path:
     torch.manual_seed(seed)
     network = load_network(start, ContactNet).requires_grad_() if start else ContactNet()
-    rate = 6e-4 if start else 2e-3
+    rate = 1e-3 if start else 2e-3
     schedule = Schedule(steps, rate, seed, weight_decay=0.03, anneal=True, muon=True)
     fit(ContactTask(network, synthetic, real), out, schedule, progress)
     if is_leader():

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from treadbase.errors import InputError
+from treadbase.errors import InputError, UsageError
 from treadbase.files import sha256_of
-from treadbase.images import read_image, write_image
+from treadbase.images import blur, read_image, write_image
 from treadbase.parallel import run_jobs
+from treadbase.soles.intrinsics import sole_view
 from treadbase.soles.predictor import Predictor
+from treadbase.soles.shading import with_shading
 from treadbase.synthesis.palettes import pseudo_albedo
 
 
@@ -36,17 +38,26 @@ def _prepare(out: Path, predictor: Predictor, label: bool, path: Path) -> InputE
     standing, mask = outline.stand(photo), outline.mask
     maps = {"image": np.where(mask[..., None], standing, 1)}
     if label:
-        sole = predictor.decompose(photo, outline)
-        # Doubt is pushed towards a decision, or the student would only copy the teacher.
-        odds = sole.contact**2 / (sole.contact**2 + (1 - sole.contact) ** 2)
-        maps |= {
-            "albedo": sole.albedo,
-            "depth": sole.depth,
-            "normal": sole.normal,
-            "print": 1 - odds,
-        }
+        maps |= _self_labels(predictor, standing, mask)
     else:
         maps["albedo"] = pseudo_albedo(standing, mask)
     for kind, image in (maps | {"mask": mask}).items():
         write_image(out / kind / name, image)
     return None
+
+
+def _self_labels(
+    predictor: Predictor, standing: np.ndarray, mask: np.ndarray
+) -> dict[str, np.ndarray]:
+    # Blurred, so that glints do not sway it.
+    maps = predictor.run(sole_view(blur(standing, 1.4), mask))
+    if "contact" not in maps:
+        raise UsageError("labelling needs weights from `train decomposer`")
+    contact = with_shading(maps["contact"], standing, mask)
+    depth = np.where(mask, (1 - contact) * np.maximum(maps["depth"], 0.5), 1)
+    return {
+        "albedo": maps["albedo"],
+        "normal": maps["normal"],
+        "depth": depth,
+        "print": 1 - contact,
+    }

@@ -35,9 +35,10 @@ export async function caseScreen(id, part, item, option) {
   async function addPictures(files, role) {
     for (const file of files) {
       try {
-        tell(`Reading ${file.name}…`);
+        document.querySelector("main").ariaBusy = true;
         location.hash = `${home}/marks/${(await upload("POST", `cases/${id}/marks`, file, { name: file.name, role })).id}`;
       } catch (error) {
+        document.querySelector("main").ariaBusy = false;
         tell(`Not added: ${file.name}: ${error.message}`, ".error");
       }
     }

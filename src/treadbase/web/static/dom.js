@@ -33,7 +33,7 @@ export const count = (number, noun) => `${number.toLocaleString()} ${noun}${numb
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function tell(text, style = "") {
-  const message = h(`p${style}`, { onclick: () => message.remove() }, sentence(text));
+  const message = h(`p${style}`, {}, sentence(text));
   document.querySelector("#messages").append(message);
   setTimeout(() => message.remove(), style ? 12000 : 4000);
 }

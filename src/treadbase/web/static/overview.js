@@ -52,7 +52,7 @@ export function overviewScreen(record, addMark) {
     h(".columns", {},
       h("section", {}, h("h2", {}, "Examiner's notes"), notes),
       h("section", {}, h("h2", {}, "Review and report"),
-        h(".bar", {}, h("span.grow", {}, record.review ? `Reviewed by ${record.review.examiner}, ${when(record.review.at)}` : "Not reviewed since the last change"),
+        h(".bar", {}, h("span.grow", {}, record.review ? `Reviewed by ${record.review.examiner}, ${when(record.review.at)}` : "Not reviewed as it stands"),
           button("Sign off…", review, { disabled: !ready })),
         h(".bar", {}, h("label.grow", {}, trueSize, " With scaled marks at true size"), preview, issue),
         record.reports.map((report, index) => h("p", {}, h("a", { href: url(`reports/${report.id}`), target: "_blank" }, `Report ${index + 1}`),

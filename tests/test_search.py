@@ -1,0 +1,189 @@
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from conftest import DECOYS, MARK, SAMPLES
+
+from treadbase import Library, Mark, Recipe, geometry
+from treadbase.errors import InputError
+from treadbase.images import read_image, write_image
+from treadbase.marks import recipe as steps
+from treadbase.matching.coarse import Scanner
+from treadbase.matching.features import COARSE_SHAPE
+from treadbase.matching.gallery import sample
+from treadbase.synthesis.marks import simulate_mark
+from treadbase.synthesis.moulded import moulded_sole
+
+PRINTS = [np.float32(~moulded_sole(np.random.default_rng([5, n])).contact) for n in range(4)]
+PX_PER_CM = 720 / 29.3
+
+
+@pytest.fixture(scope="module")
+def prints(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prints")
+    for number, printed in enumerate(PRINTS):
+        write_image(folder / f"{number}.png", printed[8:-8, 16:-16])
+    library = Library(folder / "lib")
+    library.add(folder, prints=True)
+    return library
+
+
+def left_by(number, degrees=0, mirrored=False, rows=slice(None)):
+    """A mark at the prints' scale, and the matrix from the print's file to it."""
+    clean = PRINTS[number][8:-8, 16:-16]
+    seen = simulate_mark(np.random.default_rng(number), clean, 0.9)[rows]
+    linear = geometry.rotation(degrees) @ geometry.scaling(-1 if mirrored else 1, 1)
+    shape = tuple(np.ceil(np.abs(linear[:2, :2]) @ seen.shape).astype(int))
+    matrix = geometry.centred(linear, seen.shape, shape)
+    return geometry.warp(seen, matrix, shape, 0), matrix @ geometry.translation(
+        0, -(rows.start or 0)
+    )
+
+
+@pytest.mark.parametrize(
+    ("degrees", "mirrored", "inverted"), [(0, False, False), (70, True, False), (-160, False, True)]
+)
+def test_a_known_pose_is_recovered(prints, degrees, mirrored, inverted):
+    pixels, matrix = left_by(1, degrees, mirrored)
+    best = prints.search(Mark(1 - pixels if inverted else pixels), px_per_cm=PX_PER_CM).candidates[
+        0
+    ]
+    pose, landmarks = best.pose.summary(), np.array([[160, 200], [160, 560]])
+    assert (best.files, best.stands_out) == (["1.png"], True)
+    assert (pose["mirrored"], pose["inverted"]) == (mirrored, inverted)
+    assert pose["angle_degrees"] == pytest.approx(degrees, abs=3)
+    assert geometry.transform(np.array(pose["matrix"]), landmarks) == pytest.approx(
+        geometry.transform(matrix, landmarks), abs=10
+    )
+
+
+def test_an_unknown_scale_is_found_and_stated(prints):
+    result = prints.search(Mark(left_by(2)[0][::2, ::2]), upright=True)
+    assert result.candidates[0].files == ["2.png"]
+    assert result.candidates[0].pose.px_per_cm == pytest.approx(PX_PER_CM / 2, rel=0.1)
+    assert "No scale" in result.notes[0]
+
+
+def test_two_parts_of_one_shoe_score_higher_together(prints):
+    parts = [Mark(left_by(1, rows=rows)[0]) for rows in (slice(60, 260), slice(480, 680))]
+    results = [
+        prints.search(m, px_per_cm=PX_PER_CM, upright=True).candidates[0] for m in (*parts, parts)
+    ]
+    assert results[2].files == ["1.png"]
+    assert results[2].score > min(results[0].score, results[1].score)
+
+
+def test_an_unrelated_mark_has_no_candidate_that_stands_out(prints):
+    stranger = np.float32(~moulded_sole(np.random.default_rng(77)).contact)
+    mark = Mark(simulate_mark(np.random.default_rng(0), stranger, 0.5))
+    assert prints.search(mark, px_per_cm=PX_PER_CM, upright=True).verdict.startswith("No candidate")
+
+
+def test_a_stated_tone_is_obeyed(prints):
+    mark = Mark(left_by(1)[0], Recipe().given(PX_PER_CM, upright=True, tone="light"))
+    assert all(c.pose.alignment.inverted for c in prints.search(mark).candidates)
+
+
+def test_a_stated_foot_fixes_the_handedness_where_a_references_is_plain(library, mark):
+    with library.store.db.writing() as db:
+        db.execute("UPDATE derived SET foot = 1")
+    for recovery, mirrored in ("photo", False), ("lift", True):
+        stated = Mark(mark.original, mark.recipe.given(foot="right", recovery=recovery))
+        assert {c.pose.mirrored for c in library.search(stated).candidates} == {mirrored}
+
+
+@pytest.mark.parametrize(
+    ("pixels", "options", "cause"),
+    [
+        (np.full((300, 200), 0.7), {}, "blank"),
+        (PRINTS[0][300:320, 100:120], {}, "px across"),
+        (PRINTS[0], {"px_per_cm": 600}, "too small"),
+        (PRINTS[0], {"px_per_cm": 1}, "over the limit"),
+        (PRINTS[0], {"region": (5000, 0, 50, 50)}, "outside"),
+    ],
+)
+def test_a_mark_that_cannot_be_searched_says_why(prints, pixels, options, cause):
+    with pytest.raises(InputError, match=cause):
+        prints.search(Mark(np.float32(pixels)), **options)
+
+
+def test_the_scan_equals_direct_correlation():
+    class Patch:
+        maps = torch.randn(9, 6, COARSE_SHAPE[2], generator=torch.Generator().manual_seed(0))
+
+        def coarse(self):
+            return self.maps
+
+    index = np.random.default_rng(0).integers(-20, 20, (2, *COARSE_SHAPE)).astype(np.int8)
+    index[1, 11:20, 3:9] += (Patch.maps * 10).to(torch.int8).numpy()
+    peaks = Scanner([Patch()] * 3).scan(index, np.arange(2), np.arange(3))
+    direct = F.conv2d(
+        torch.from_numpy(index[1]).float().permute(2, 0, 1), Patch.maps.permute(2, 0, 1)[None]
+    )
+    assert peaks.score[1, 0] == pytest.approx(float(direct.max()), rel=0.02)
+    assert peaks.shift[1, 0].tolist() == [22, 6]
+
+
+def test_the_unrelated_sample_holds_still_as_a_library_grows():
+    assert np.array_equal(sample(np.arange(1100)), sample(np.arange(1900)))
+
+
+def test_rectifying_makes_the_rectangle_square_and_sets_the_scale():
+    corners = ((100, 80), (300, 100), (330, 420), (70, 400))
+    mark = Mark(
+        np.zeros((500, 400), np.float32),
+        Recipe(steps=(steps.Rectify(points=corners, size_cm=(10, 20)),)),
+    )
+    assert mark.length_px(corners[1:3]) / mark.scale[0] == pytest.approx(20)
+    assert mark.length_px(corners[::2]) / mark.scale[0] == pytest.approx(np.hypot(10, 20))
+    assert np.linalg.det(mark.to_prepared) > 0
+
+
+def test_outline_and_erasure_stay_on_the_mark_when_it_is_turned():
+    drawn = (
+        steps.Outline(points=((0, 0), (99, 0), (99, 49), (0, 49))),
+        steps.Erase(points=((20, 20),), radius_px=8),
+    )
+    plain, turned = (
+        Mark(np.zeros((200, 100), np.float32), Recipe(steps=(*drawn, *more)))
+        for more in ((), (steps.Rotate(degrees=90),))
+    )
+    usable = plain.usable(np.eye(3), plain.shape)
+    assert (usable[20, 20], usable[20, 60], usable[100, 60]) == (False, True, False)
+    assert (np.rot90(usable, -1) == turned.usable(np.eye(3), turned.shape)).mean() > 0.999
+
+
+def test_json_has_one_line_a_mark_and_a_refusal_stops_no_other(run, built):
+    ran = run(
+        "search",
+        built.store.path,
+        "missing.jpg",
+        MARK,
+        "--recipe",
+        SAMPLES / "recipe.json",
+        "--upright",
+        "--json",
+        "--top",
+        3,
+    )
+    [line] = ran.lines
+    best = line["candidates"][0]
+    assert (ran.code, line["mark"], len(line["candidates"])) == (1, "mark.jpg", 3)
+    assert (best["rank"], best["brand"], best["model"], best["pose"]["mirrored"]) == (
+        1,
+        "Alder",
+        "Ridgeway",
+        True,
+    )
+    assert "missing.jpg" in ran.err
+
+
+def test_filters_limit_the_candidates(built, mark):
+    assert {c.brand for c in built.search(mark, where={"Brand": "corvid"}).candidates} == {"Corvid"}
+
+
+def test_a_mask_file_limits_what_is_used(tmp_path):
+    pixels = read_image(DECOYS[0], grey=True)
+    write_image(tmp_path / "mask.png", np.indices(pixels.shape)[0] < 300)
+    mark = Mark.read(DECOYS[0], mask=tmp_path / "mask.png")
+    assert mark.usable(np.eye(3), mark.shape).sum() == 300 * pixels.shape[1]
