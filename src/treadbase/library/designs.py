@@ -10,7 +10,7 @@ from treadbase.library.store import Store, count_up
 from treadbase.matching.features import matcher_digest
 from treadbase.matching.likeness import SIGNATURE_SIZE, likeness, signature
 
-SAME_TREAD = 0.62
+SAME_TREAD = 0.58  # Two treads of concentric rings have reached 0.55.
 COMPARED = 6
 
 

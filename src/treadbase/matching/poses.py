@@ -11,7 +11,7 @@ from treadbase.matching import features
 from treadbase.matching.features import CELL_PX, ORIENTATIONS
 from treadbase.networks.runtime import device, fast_dtype
 
-UPRIGHT_ANGLES = (-14, -5, 5, 14)
+UPRIGHT_ANGLES = (-16, -8, 0, 8, 16)
 ANY_ANGLES = tuple(np.arange(-3, 5) * 11.25)
 # Shoes come in sizes, and a photo has none. Nearer scales are left to the fine alignment.
 ZOOMS = (1.0, 0.91, 1.1)

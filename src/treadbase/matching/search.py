@@ -20,7 +20,7 @@ from treadbase.matching.query import Rendition, renditions
 ZOOMED = 2500
 SHORT_LIST, SHORT_LIST_SHARE = 150, 0.03
 RIGID_SHARE = 0.25  # of a final score: sliding patches alone would forget the layout
-LOWEST_BAR, CLEAR_OF_CROWD = 4.0, 2.0
+LOWEST_BAR, CLEAR_OF_CROWD = 4.0, 3.0
 CAREFUL_SHARE = 0.25  # of the short list, whose second and third poses are aligned too
 
 
