@@ -130,5 +130,5 @@ export async function compareScreen(record, id) {
     h("small", {}, `${count(search.candidates.length, "candidate")} of ${search.searched} · ${when(search.at)}`), search.notes.map((text) => h("small.warn", {}, text)),
     h("a", { href: `#/cases/${record.id}/marks/${search.mark_ids[0]}/outline` }, "Search another region"));
   return h(".work", {}, h(".results", {}, summary, list),
-    h(".stage", {}, toolbar, h(".canvases", {}, canvas.left.canvas, canvas.right.canvas), status), h("aside.narrow", {}, details, judgement));
+    h(".stage", {}, toolbar, h(camera.size[0] > 1.3 * camera.size[1] ? ".canvases.stacked" : ".canvases", {}, canvas.left.canvas, canvas.right.canvas), status), h("aside.narrow", {}, details, judgement));
 }
