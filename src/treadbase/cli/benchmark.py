@@ -50,7 +50,7 @@ def search(
         for path in console.pictures_in([folder / "references"], exclude)
         if path not in answers
     ]
-    rows, upright = [], Recipe().given(20, upright=True)
+    rows, seconds, upright = [], [], Recipe().given(20, upright=True)
     with tempfile.TemporaryDirectory() as scratch, working("Preparing") as progress:
         shelf = Library(shutil.copytree(library, Path(scratch, "copy")) if library else scratch)
         shelf.add(folder / "references", prints=True, progress=progress)
@@ -60,7 +60,6 @@ def search(
             raise UsageError(f"--size {sizes[0]}: there are already {real} references")
         treads = filler.source_treads(prints, generated) if sizes[-1] > real else []
         say(f"Fillers are spliced from {len(prints)} real and {generated} generated treads.")
-        baseline = speed.exhaustive_seconds(shelf, real, marks)
         for count in sizes:
             filler.fill(shelf.store, count, treads, progress)
             toe_up = speed.seconds_each(
@@ -71,17 +70,17 @@ def search(
                 retrieval.ask(shelf, Mark.read(q.mark, upright), q.answer, real).rank
                 for q in questions[:ranked]
             ]
-            row = {
-                "references": count,
-                "upright_ratio": toe_up / baseline,
-                "any_angle_ratio": turned / baseline,
-            }
+            row: dict[str, object] = {"references": count, "peak_gb": speed.peak_gb()}
             if ranks:
-                row["within_12_per_cent"] = 100 * sum(rank <= 12 for rank in ranks) / len(ranks)
-            rows.append(
-                {name: round(value, 2) for name, value in row.items()}
-                | {"peak_gb": speed.peak_gb()}
-            )
+                row["within_12_per_cent"] = round(
+                    100 * sum(rank <= 12 for rank in ranks) / len(ranks), 1
+                )
+            rows.append(row)
+            seconds.append({"upright_ratio": toe_up, "any_angle_ratio": turned})
+        # Last, so that its large gallery is not counted in the peaks.
+        baseline = speed.exhaustive_seconds(shelf, real, marks)
+    for row, taken in zip(rows, seconds, strict=True):
+        row |= {name: round(value / baseline, 2) for name, value in taken.items()}
     say(f"The baseline, an exhaustive upright search of {real}, takes {baseline:.2f} s a mark.")
     show(rows, as_json)
 

@@ -62,7 +62,7 @@ class Scanner:
     def scan(self, index: np.ndarray, slots: np.ndarray, poses: np.ndarray) -> Peaks:
         """Try the references in `slots` against the numbered poses."""
         spectra = self.spectra[:, :, torch.from_numpy(poses)].flatten(1, 2).contiguous()
-        step = max(16, CHUNK_VALUES // (spectra.shape[0] * spectra.shape[1]) // 16 * 16)
+        step = 16 * min(max(CHUNK_VALUES // (spectra.shape[0] * spectra.shape[1]) // 16, 1), 4)
         chunks = [
             self._peaks(torch.from_numpy(index[slots[start : start + step]]), spectra)
             for start in range(0, len(slots), step)
