@@ -1,3 +1,4 @@
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,7 @@ from conftest import DECOYS, MARK, SAMPLES, serving
 
 from treadbase import Library
 from treadbase.web import guard
+from treadbase.web.server import workbench
 
 
 @pytest.fixture
@@ -109,6 +111,15 @@ def test_a_backup_taken_while_serving_restores_whole(call, run, library):
     assert run("check", "copy").code == 0
     with serving(Library("copy")) as address:
         assert requests.get(f"{address}api/marks/1").json()["px_per_cm"] == pytest.approx(40)
+
+
+def test_only_old_uploads_are_cleared_at_the_start(library):
+    old, new = (library.store.path / "incoming" / name for name in ("old", "new"))
+    for folder in (old, new):
+        folder.mkdir(parents=True)
+    os.utime(old, (0, 0))
+    workbench(library)
+    assert (old.exists(), new.exists()) == (False, True)
 
 
 def test_filter_text_is_only_text(call):

@@ -108,6 +108,15 @@ def test_a_bundle_holds_the_original_and_its_hashes(book):
         assert bundle.read("marks/1-.._secret_mark.jpg") == MARK.read_bytes()
 
 
+def test_a_bundle_holds_nothing_of_other_cases(book, mark):
+    other = book.open_case("C-2", "", "Ben")
+    book.keep_search(other, [], compare(book, other, [mark], "cases", 5), "Ben")
+    custody.write_bundle(book, other, file := io.BytesIO(), "Ben")
+    with zipfile.ZipFile(file) as bundle:
+        assert bundle.namelist() == ["case.json", "searches/2/mark0.jpg", "SHA256SUMS"]
+        assert not re.search(rb"C-1|secret mark", bundle.read("case.json"))
+
+
 def test_scenes_link_and_a_purge_leaves_no_trace_but_the_log(book, mark):
     other = book.open_case("C-2", "", "Ben")
     link = book.keep_search(other, [], compare(book, other, [mark], "cases", 5), "Ben")

@@ -7,16 +7,25 @@ import zipfile
 from typing import IO
 
 from treadbase.cases import log
-from treadbase.cases.casebook import Casebook
+from treadbase.cases.casebook import Casebook, Record
 from treadbase.database import now
 from treadbase.errors import StorageError
 
 
 def write_bundle(book: Casebook, id: int, file: IO[bytes], examiner: str) -> None:
-    """A ZIP of the originals, recipes, searches, reports and log, with a list of their hashes."""
+    """A ZIP of the originals, recipes, searches, reports and log, with a list of their hashes.
+
+    It leaves the lab, so it holds nothing of other cases.
+    """
     with book.changing(id) as db:
         log.append(db, id, examiner, "exported the case")
-    case, sums = book.case(id), []
+    case, sums, withheld = book.case(id), [], set()
+    for search in case["searches"]:
+        if search["scope"] == "cases":
+            search["notes"] = ["Other cases' numbers and marks are withheld."]
+            for candidate in search["candidates"]:
+                withheld |= {(search["id"], name) for name in _blank(candidate, "withheld")}
+                candidate |= {"brand": "Another case", "case_id": None}
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as bundle:
 
         def put(name: str, content: bytes) -> None:
@@ -30,7 +39,8 @@ def write_bundle(book: Casebook, id: int, file: IO[bytes], examiner: str) -> Non
             put(f"recipes/{mark['id']}.json", book.mark_record(mark["id"])["recipe"].encode())
         for search in case["searches"]:
             for name, content in book.snapshot(search["id"]).pictures.items():
-                put(f"searches/{search['id']}/{name}", content)
+                if (search["id"], name) not in withheld:
+                    put(f"searches/{search['id']}/{name}", content)
         for report in case["reports"]:
             put(f"reports/{report['id']}.html", book.report(report["id"]).encode())
         bundle.writestr("SHA256SUMS", "".join(sums))
@@ -51,9 +61,8 @@ def purge(book: Casebook, id: int, reason: str, examiner: str) -> None:
             record = json.loads(text)
             if copies := [c for c in record["candidates"] if c["case_id"] == id]:
                 for candidate in copies:
-                    names = [(search, name) for name in candidate["pictures"].values()]
+                    names = [(search, name) for name in _blank(candidate, "purged")]
                     db.executemany("DELETE FROM pictures WHERE search_id = ? AND name = ?", names)
-                    candidate |= {"model": "purged", "files": [], "pictures": {}, "sha256": ""}
                 db.execute(
                     "UPDATE searches SET record = ? WHERE id = ?", (json.dumps(record), search)
                 )
@@ -76,3 +85,10 @@ def problems(book: Casebook) -> list[str]:
                 wrong.append(str(error))
         found += [f"case {case['number']}: {problem}" for problem in wrong]
     return found
+
+
+def _blank(candidate: Record, why: str) -> list[str]:
+    """Take another case's mark out of a candidate, and return the names of its pictures."""
+    names = list(candidate["pictures"].values())
+    candidate |= {"model": why, "files": [], "pictures": {}, "sha256": ""}
+    return names

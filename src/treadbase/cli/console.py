@@ -25,7 +25,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Write JSON lines instead o
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
 Weights = Annotated[Path | None, typer.Option(help="Your own weights, from `treadbase train`.")]
 Augment = Annotated[
-    bool, typer.Option("--augment", help="Average 24 variants: slow, a little better.")
+    bool, typer.Option("--augment", help="Average the paper's 24 variants, which is slow.")
 ]
 AnyView = Annotated[
     bool, typer.Option("--any-view", help="Take pictures that do not look like soles.")

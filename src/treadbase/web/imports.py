@@ -3,6 +3,7 @@
 import re
 import shutil
 import threading
+import time
 import uuid
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -17,6 +18,7 @@ from treadbase.library.library import Library
 from treadbase.web.bench import TheBench, Upload
 
 router = APIRouter()
+ABANDONED_SECONDS = 7 * 24 * 3600
 TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".jsonl"}
 
 
@@ -65,6 +67,13 @@ def start_import(id: str, bench: TheBench, prints: bool = False) -> Import:
 @router.get("/imports/{id}")
 def watch_import(id: str) -> dict[str, object]:
     return asdict(_job(id))
+
+
+def clear_abandoned(library: Library) -> None:
+    """Delete uploads that a closed page or a stopped server left. Another server's are newer."""
+    for folder in _folder(library, "").glob("*"):
+        if time.time() - folder.stat().st_mtime > ABANDONED_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _job(id: str) -> Import:

@@ -38,6 +38,7 @@ def workbench(library: Library, secret: str | None = None) -> FastAPI:
         openapi_url="/api/openapi.json",
     )
     app.state.bench = Bench(library)
+    imports.clear_abandoned(library)
     for module in (cases, marks, references, imports):
         app.include_router(module.router, prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
