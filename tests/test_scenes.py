@@ -223,7 +223,7 @@ def test_sampled_points_keep_their_distance():
 
 @pytest.fixture(scope="module")
 def streets(tmp_path_factory):
-    render_streets(folder := tmp_path_factory.mktemp("streets"), 2, seed=9)
+    render_streets(folder := tmp_path_factory.mktemp("streets"), 5, seed=9)
     return folder
 
 
@@ -236,13 +236,15 @@ def test_every_ablation_trains_to_its_own_weights(streets, tmp_path):
     assert len({file.read_bytes() for file in files}) == len(files)
 
 
-def test_the_shipped_model_beats_constant_albedo_on_new_streets(run, streets):
+def test_the_shipped_model_beats_both_floors_on_new_streets(run, streets):
     from treadbase.scenes.learned import WEIGHTS
 
-    run("scene", "sample", streets, "--out", "j.csv", "--spacing", "dense")
+    run("scene", "sample", streets, "--out", "j.csv")
     lines = run("scene", "evaluate", streets, "j.csv", "--weights", WEIGHTS, "--json").lines
-    scores = {line["albedo"]: line["f_score"][0] for line in lines if line["pairs"] == "all"}
-    assert scores["iid-li"] > scores["constant"] + 0.2
+    scores = {line["albedo"]: line for line in lines if line["pairs"] == "all"}
+    for floor in ("constant", "the photo"):
+        assert scores["iid-li"]["whdr"][0] < scores[floor]["whdr"][0]
+        assert scores["iid-li"]["f_score"][0] > scores[floor]["f_score"][0]
 
 
 @needs_data

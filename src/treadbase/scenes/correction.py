@@ -25,8 +25,7 @@ class Reflectance:
 
 
 def corrected(returns: Returns) -> Reflectance:
-    intensity, count = returns.intensity.astype(float), len(returns)
-    typical = max(np.median(intensity), intensity.mean() / 2, 1e-6)
+    intensity, count, typical = returns.intensity.astype(float), len(returns), returns.typical
     if returns.points is None:
         return Reflectance(intensity / typical, np.ones(count), np.zeros(count, bool))
     if returns.laser is not None:

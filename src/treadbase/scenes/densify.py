@@ -1,4 +1,4 @@
-"""LiDAR intensity densification (LID): a deep image prior that must also draw the photo.
+"""LiDAR intensity densification (LID): a deep image prior that sees the photo and must redraw it.
 
 One untrained network is fitted to each frame. The photo's edges shape the features that fill the
 holes between returns. Without the photo, it is the plain prior of Ulyanov et al. (2018).
@@ -58,32 +58,27 @@ def densify(
 @torch.inference_mode(False)
 @torch.enable_grad()
 def _fit(photo: np.ndarray, sparse: np.ndarray, known: np.ndarray, prior: Prior) -> np.ndarray:
+    colours, intensity, mask = (to_batch([image]) for image in (photo, sparse, known))
     with torch.random.fork_rng([]):
         torch.manual_seed(0)
-        encoder, decoder = Encoder(prior.noise_channels, prior.widths), Decoder(prior.widths)
-        network = on_device(
-            nn.Sequential(encoder, decoder, nn.Conv2d(prior.widths[0], 4, 1), nn.Sigmoid())
-        )
-    random = torch.Generator().manual_seed(0)
-    # Smooth noise: in a short fit, white noise would show through between the returns.
-    coarse = torch.rand(
-        1, prior.noise_channels, *(side // 3 + 2 for side in known.shape), generator=random
-    )
-    noise = F.interpolate(coarse / 10, known.shape, mode="bilinear").to(
-        device(), memory_format=torch.channels_last
-    )
-    jitters = torch.randn(4, *noise.shape, generator=random).to(device()) * 0.003
-    colours, intensity, mask = (to_batch([image]) for image in (photo, sparse, known))
-    optimiser = torch.optim.Adam(network.parameters(), prior.rate)
-    mean = torch.zeros_like(intensity)
+        # Smooth noise: in a short fit, white noise would show through between the returns.
+        coarse = torch.rand(1, prior.noise_channels, *(side // 8 + 2 for side in known.shape))
+        given = F.interpolate(coarse / 5, known.shape, mode="bilinear").to(device())
+        given = torch.cat([given, colours], 1) if prior.guided else given
+        last = nn.Conv2d(prior.widths[0], 4, 1)
+        last.get_parameter("bias").data[3] = torch.tensor(sparse[known].mean()).logit(0.01)
+        layers = Encoder(given.shape[1], prior.widths), Decoder(prior.widths), last, nn.Sigmoid()
+    network = on_device(nn.Sequential(*layers))
+    given = given.contiguous(memory_format=torch.channels_last)
+    optimiser = torch.optim.Adam(network.parameters())
     for step in range(prior.steps):
+        optimiser.param_groups[0]["lr"] = prior.rate * min(1, 2 * (1 - step / prior.steps))
         with fast_precision():
-            drawn = network(noise + jitters[step % len(jitters)]).float()
-        loss = ((drawn[:, 3:] - intensity) ** 2 * mask).sum() / mask.sum()
+            drawn = network(given).float()
+        loss = ((drawn[:, 3:] - intensity).abs() * mask).sum() / mask.sum()
         if prior.guided:
-            loss = loss + F.mse_loss(drawn[:, :3], colours)
+            loss = loss + F.l1_loss(drawn[:, :3], colours)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-        mean.lerp_(drawn[:, 3:].detach(), max(1 / (step + 1), 0.1))
-    return to_image(mean[0])
+    return to_image(drawn[0, 3:])

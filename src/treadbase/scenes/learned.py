@@ -9,7 +9,6 @@ import torch
 from treadbase.images import blur, to_grey, to_linear
 from treadbase.networks.runtime import fast_precision, to_batch, to_image
 from treadbase.networks.weights import SHIPPED, load_network
-from treadbase.scenes.correction import corrected
 from treadbase.scenes.densify import PRIORS, Prior, densify
 from treadbase.scenes.inpainting import nearest
 from treadbase.scenes.returns import Returns
@@ -17,7 +16,7 @@ from treadbase.scenes.usi3d import IidLi
 
 WEIGHTS = SHIPPED / "iid-li.safetensors"
 TYPICAL_INTENSITY = 0.2
-NEAR_A_RETURN = 0.04  # of the picture's height; sky and far walls have no intensity to trust
+NEAR_A_RETURN = 0.02  # of the picture's height; sky and far walls have no intensity to trust
 
 
 def model_inputs(
@@ -31,9 +30,8 @@ def model_inputs(
     height = network.settings["height_px"]
     shape = height, max(32, round(height * photo.shape[1] / photo.shape[0] / 4) * 4)
     small = cv2.resize(photo, shape[::-1], interpolation=cv2.INTER_AREA)
-    intensity, valid = returns.raster(
-        shape, np.clip(corrected(returns).value * TYPICAL_INTENSITY, 0, 1)
-    )
+    scaled = returns.intensity * (TYPICAL_INTENSITY / returns.typical)
+    intensity, valid = returns.raster(shape, np.minimum(scaled, 1))
     if network.settings["densify"]:
         near = nearest(intensity, valid)[1] <= NEAR_A_RETURN * height
         intensity, valid = densify(small, intensity, valid, prior, cache) * near, near

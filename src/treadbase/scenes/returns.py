@@ -26,6 +26,11 @@ class Returns:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def typical(self) -> float:
+        """The median intensity, unless most returns are zero."""
+        return float(max(np.median(self.intensity), self.intensity.mean() / 2, 1e-6))
+
     def chosen(self, which: np.ndarray) -> "Returns":
         arrays = {name: v[which] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, **arrays)

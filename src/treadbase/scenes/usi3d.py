@@ -4,6 +4,7 @@ Photos, albedos and shades each have an auto-encoder that parts *content* from a
 photo's content is decoded twice, with its prior code split into an albedo's and a shade's.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -20,8 +21,19 @@ def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, padding_mode="reflect")
 
 
-def _instance_norm(width: int) -> nn.GroupNorm:
-    return nn.GroupNorm(width, width, affine=False)
+class _Norm(nn.GroupNorm):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        # On a CPU, its gradient is many times slower with the channels last.
+        return super().forward(x.contiguous()).contiguous(memory_format=torch.channels_last)
+
+
+def _instance_norm(width: int) -> _Norm:
+    return _Norm(width, width, affine=False)
+
+
+def _spread(image: torch.Tensor) -> torch.Tensor:
+    """To -1..1. In linear light, most of a scene would crowd at the dark end."""
+    return (image + 1e-3).sqrt() * 2 - 1
 
 
 def _mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -55,30 +67,30 @@ class _Block(nn.Module):
 
 
 class AutoEncoder(nn.Module):
-    def __init__(self, inputs: int, width: int, blocks: int) -> None:
+    def __init__(self, inputs: int, widths: Sequence[int], blocks: int) -> None:
         super().__init__()
-        deep = 4 * width
+        width, deep = widths[0], widths[-1]
         self.content = nn.Sequential(_conv(inputs, width, 7), _instance_norm(width), nn.ReLU())
-        for a, b in pairwise((width, 2 * width, deep)):
+        for a, b in pairwise(widths):
             self.content.extend([_conv(a, b, 4, 2), _instance_norm(b), nn.ReLU()])
         self.content.extend(_Block(deep) for _ in range(blocks))
 
         self.prior = nn.Sequential(_conv(inputs, width, 7), nn.ReLU())
-        for a, b in pairwise((width, 2 * width, deep, deep, deep)):
+        for a, b in pairwise((width, *[*widths[1:], deep, deep, deep][:4])):
             self.prior.extend([_conv(a, b, 4, 2), nn.ReLU()])
         self.prior.extend([nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(deep, CODE)])
 
         self.styles = _mlp(CODE, deep, 4 * deep * blocks)
         self.blocks = nn.ModuleList(_Block(deep) for _ in range(blocks))
         self.picture = nn.Sequential()
-        for a, b in pairwise((deep, 2 * width, width)):
+        for a, b in pairwise(widths[::-1]):
             self.picture.extend(
-                [nn.Upsample(scale_factor=2), _conv(a, b, 5), nn.GroupNorm(1, b), nn.ReLU()]
+                [nn.Upsample(scale_factor=2), _conv(a, b, 5), _Norm(1, b), nn.ReLU()]
             )
         self.picture.append(_conv(width, 3, 7))
 
     def encode(self, image: torch.Tensor) -> Codes:
-        return self.content(image * 2 - 1), self.prior(image * 2 - 1)
+        return self.content(_spread(image)), self.prior(_spread(image))
 
     def decode(self, content: torch.Tensor, prior: torch.Tensor) -> torch.Tensor:
         for block, style in zip(
@@ -92,10 +104,16 @@ class IidLi(Network):
     """The last three settings say how its inputs are made, so they travel with the weights."""
 
     def __init__(
-        self, width: int, blocks: int, height_px: int, lidar: bool, densify: bool, gamma: bool
+        self,
+        widths: Sequence[int],
+        blocks: int,
+        height_px: int,
+        lidar: bool,
+        densify: bool,
+        gamma: bool,
     ) -> None:
         super().__init__(
-            width=width,
+            widths=widths,
             blocks=blocks,
             height_px=height_px,
             lidar=lidar,
@@ -103,9 +121,9 @@ class IidLi(Network):
             gamma=gamma,
         )
         self.photo, self.albedo, self.shade = (
-            AutoEncoder(n, width, blocks) for n in (3 + lidar, 3, 3)
+            AutoEncoder(n, widths, blocks) for n in (3 + lidar, 3, 3)
         )
-        self.split, self.merge = _mlp(CODE, 4 * width, 2 * CODE), _mlp(2 * CODE, 4 * width, CODE)
+        self.split, self.merge = _mlp(CODE, widths[-1], 2 * CODE), _mlp(2 * CODE, widths[-1], CODE)
         # The unknown relations of intensity to albedo and to shade: log gains, and offsets.
         self.log_gains, self.offsets = nn.Parameter(torch.zeros(2)), nn.Parameter(torch.zeros(2))
 
@@ -133,6 +151,6 @@ class MultiScaleDiscriminator(nn.Module):
         """The least-squares distance of its scores from `target`, summed over scales."""
         total = image.new_zeros(())
         for scale in self.scales:
-            total = total + ((scale(image * 2 - 1).float() - target) ** 2).mean()
+            total = total + ((scale(_spread(image)).float() - target) ** 2).mean()
             image = F.avg_pool2d(image, 3, 2, 1, count_include_pad=False)
         return total

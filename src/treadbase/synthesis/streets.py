@@ -18,7 +18,7 @@ from treadbase.progress import Progress, silent
 from treadbase.synthesis.fields import log_uniform, noise
 from treadbase.synthesis.path_tracer import mi
 
-HEIGHT, WIDTH, FIELD_DEGREES, EYE_M = 128, 256, 75, 1.65
+HEIGHT, WIDTH, FIELD_DEGREES, EYE_M, RINGS = 128, 256, 75, 1.65, 40
 FOCAL_PX = WIDTH / 2 / np.tan(np.radians(FIELD_DEGREES / 2))
 Thing = dict[str, Any]
 
@@ -36,7 +36,7 @@ def render_streets(out: Path, count: int, seed: int, progress: Progress = silent
 def _street(seed: int, number: int) -> dict[str, bytes]:
     """The world has x ahead, y left and z up, like a scanner at the camera."""
     rng = np.random.default_rng([seed, number])
-    azimuth, elevation = rng.uniform(0, 2 * np.pi), np.radians(rng.uniform(35, 70))
+    azimuth, elevation = rng.uniform(0.3, 1.7) * np.pi, np.radians(rng.uniform(25, 60))
     sun = np.array([np.cos(azimuth), np.sin(azimuth), np.tan(elevation)])
     scene = {
         "type": "scene",
@@ -51,16 +51,16 @@ def _street(seed: int, number: int) -> dict[str, bytes]:
                 "height": HEIGHT,
                 "rfilter": {"type": "box"},
             },
-            "sampler": {"type": "multijitter", "sample_count": 16},
+            "sampler": {"type": "multijitter", "sample_count": 25},
         },
         "sun": {
             "type": "directional",
             "direction": (-sun).tolist(),
-            "irradiance": _rgb(np.array([1, 0.96, 0.88]) * rng.uniform(1.6, 2.2)),
+            "irradiance": _rgb(np.array([1, 0.96, 0.88]) * rng.uniform(2.2, 2.8)),
         },
         "sky": {
             "type": "constant",
-            "radiance": _rgb(np.array([0.85, 0.95, 1.1]) * rng.uniform(0.3, 0.45)),
+            "radiance": _rgb(np.array([0.85, 0.95, 1.1]) * rng.uniform(0.2, 0.32)),
         },
     }
     things = {f"thing{n}": thing for n, thing in enumerate(_things(rng))}
@@ -88,7 +88,9 @@ def _street(seed: int, number: int) -> dict[str, bytes]:
 def _scan(rng: Generator, albedo: np.ndarray, place: np.ndarray, normal: np.ndarray) -> np.ndarray:
     """x, y, z, intensity and ring. Infrared follows grey albedo, but sees leaves as bright."""
     elevation, azimuth = np.meshgrid(
-        np.radians(np.linspace(-20, 12, 32)), np.radians(np.linspace(-37, 37, 150)), indexing="ij"
+        np.radians(np.linspace(-20, 20, RINGS)),
+        np.radians(np.linspace(-37, 37, 150)),
+        indexing="ij",
     )
     columns = (WIDTH / 2 - FOCAL_PX * np.tan(azimuth)).astype(int)
     rows = (HEIGHT / 2 - FOCAL_PX * np.tan(elevation) / np.cos(azimuth)).astype(int)
@@ -100,7 +102,7 @@ def _scan(rng: Generator, albedo: np.ndarray, place: np.ndarray, normal: np.ndar
     distance = np.linalg.norm(points, axis=1) + 1e-6
     facing = np.abs((points * normals).sum(1)) / distance
     infrared = colours.mean(1) + 1.5 * np.maximum(colours[:, 1] - colours[:, [0, 2]].max(1), 0)
-    gain = rng.normal(1, 0.08, 32)[ring] * (0.85 + 0.15 * facing) / (1 + (distance / 70) ** 2)
+    gain = rng.normal(1, 0.08, RINGS)[ring] * (0.85 + 0.15 * facing) / (1 + (distance / 70) ** 2)
     intensity = np.clip(
         infrared * gain * rng.normal(1, 0.06, len(ring)) + rng.normal(0, 0.008, len(ring)), 0, 1
     )
@@ -120,27 +122,27 @@ def _things(rng: Generator) -> Iterator[Thing]:
         while x < 90:
             length, height, back = (
                 rng.uniform(4, 11),
-                rng.uniform(3.5, 10),
+                rng.uniform(3, 7),
                 half_road + rng.uniform(2, 5),
             )
             centre = [x + length / 2, middle + side * (back + 4), height / 2 - EYE_M]
             yield _box(centre, [length / 2, 4, height / 2], _painted(_facade(rng)))
-            x += length + rng.uniform(0, 4) * (rng.random() < 0.4)
-        for x in rng.uniform(5, 40, rng.integers(1, 4)):
+            x += length + rng.uniform(1, 5) * (rng.random() < 0.7)
+        for x in rng.choice(np.arange(8, 42, 5), rng.integers(1, 4), replace=False).tolist():
             y, paint = middle + side * (half_road - 0.8), _matte(_colour(rng))
             yield _box([x, y, 0.55 - EYE_M], [2, 0.8, 0.35], paint)
             yield _box([x - 0.2, y, 1.15 - EYE_M], [1.1, 0.7, 0.25], _matte(np.full(3, 0.04)))
-        for x in rng.uniform(2, 40, rng.integers(1, 4)):
+        for x in rng.uniform(0, 28, rng.integers(3, 6)):
             y, leaves = (
                 middle + side * (half_road + 1),
                 _matte(np.array([0.6, 1, 0.35]) * rng.uniform(0.08, 0.18)),
             )
             yield _box([x, y, 1.5 - EYE_M], [0.12, 0.12, 1.5], _matte(np.array([0.12, 0.08, 0.05])))
-            for centre in rng.normal([x, y, 4 - EYE_M], 0.8, (6, 3)).tolist():
+            for centre in rng.normal([x, y - side, 5 - EYE_M], [1.5, 1.5, 0.7], (9, 3)).tolist():
                 yield {
                     "type": "sphere",
                     "center": centre,
-                    "radius": rng.uniform(0.4, 1),
+                    "radius": rng.uniform(0.35, 0.9),
                     "bsdf": leaves,
                 }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ScenePreset:
-    width: int
+    widths: tuple[int, ...]  # the picture is halved between each and the next
     blocks: int
     discriminator_scales: int
     height_px: int
@@ -13,11 +13,14 @@ class ScenePreset:
     batch: int
     rate: float
     steps: int
+    # At the paper's 10, a small network keeps its content code stable by blurring the picture.
+    content_weight: float = 10
+    muon: bool = False  # gets much further in a short run
 
 
 SCENE_PRESETS = {
-    "paper": ScenePreset(64, 4, 3, 256, 256, 1, 1e-4, 200_000),
-    "small": ScenePreset(8, 1, 2, 64, 64, 1, 1.5e-3, 2_000),
+    "paper": ScenePreset((64, 128, 256), 4, 3, 256, 256, 1, 1e-4, 200_000),
+    "small": ScenePreset((8, 16), 1, 2, 128, 128, 1, 3e-3, 2_000, content_weight=0.1, muon=True),
 }
 
 

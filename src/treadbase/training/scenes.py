@@ -39,7 +39,7 @@ class SceneTask(Task):
         super().__init__()
         self.method, self.preset, self.frames, self.cache = method, preset, frames, cache
         self.network = IidLi(
-            preset.width,
+            preset.widths,
             preset.blocks,
             preset.height_px,
             method.lidar,
@@ -47,7 +47,7 @@ class SceneTask(Task):
             method.gamma,
         )
         self.judges = nn.ModuleList(
-            MultiScaleDiscriminator(preset.width, preset.discriminator_scales) for _ in range(2)
+            MultiScaleDiscriminator(preset.widths[0], preset.discriminator_scales) for _ in range(2)
         )
         self.learners = {"generator": self.network, "discriminators": self.judges}
         self.examples = _examples(examples)
@@ -77,7 +77,7 @@ class SceneTask(Task):
             )
             terms = {
                 "adversarial": judge(picture, 1),
-                "content": 10 * F.l1_loss(again, content),
+                "content": self.preset.content_weight * F.l1_loss(again, content),
                 "divergence": 0.1 * scene_losses.code_divergence(code, own_code),
                 "image": 10 * F.l1_loss(coder.decode(own_content, own_code), example),
                 "prior": 0.1 * F.l1_loss(code_again, code),
@@ -154,7 +154,9 @@ def train_scenes(
     fit(
         task,
         out / name,
-        Schedule(preset.steps, preset.rate, seed, (0.5, 0.999), 1e-4, anneal=True),
+        Schedule(
+            preset.steps, preset.rate, seed, (0.5, 0.999), 1e-4, anneal=True, muon=preset.muon
+        ),
         progress,
     )
     if is_leader():
