@@ -10,7 +10,7 @@ import torch
 
 from treadbase.errors import ModelError
 from treadbase.files import sha256_of
-from treadbase.images import read_image
+from treadbase.images import blur, read_image
 from treadbase.networks.runtime import fast_precision, to_batch, to_image
 from treadbase.networks.weights import SHIPPED, load_network
 from treadbase.soles.augmentation import Maps, averaged
@@ -54,12 +54,13 @@ class Predictor:
     def decompose(self, photo: np.ndarray, outline: Outline) -> Prediction:
         standing, mask = outline.stand(photo), outline.mask
         maps = averaged(self.run, sole_view(standing, mask), self.variants)
+        if "contact" in maps:
+            maps["contact"] = with_shading(maps["contact"], standing, mask)
+            # Where shading overrules the network, the relief must follow the print.
+            maps["depth"] += (blur(1 - maps["contact"], 1) - maps["depth"]) / 3
         for name in ("depth", "albedo", "normal"):
             np.clip(maps[name], 0, 1, out=maps[name])[~mask] = 1
-        if "contact" in maps:
-            contact = with_shading(maps["contact"], standing, mask)
-        else:
-            contact = adaptive_contact(maps["depth"], mask)
+        contact = maps["contact"] if "contact" in maps else adaptive_contact(maps["depth"], mask)
         return Prediction(
             standing,
             mask,
