@@ -1,6 +1,7 @@
 """Physically based rendering with Mitsuba 3."""
 
 import os
+import threading
 
 import mitsuba as mi
 import numpy as np
@@ -13,6 +14,8 @@ from treadbase.synthesis.relief import Relief
 
 # The LLVM back end is twice as fast, but crashes with some systems' LLVM, so it is opt-in.
 mi.set_variant("llvm_ad_rgb" if "DRJIT_LIBLLVM_PATH" in os.environ else "scalar_rgb")
+# Mitsuba sets up its ray tracer unguarded, so two threads at once can leave a scene empty.
+ONE_SCENE_AT_A_TIME = threading.Lock()
 
 
 class PathTracer:
@@ -39,10 +42,10 @@ class PathTracer:
                 },
                 "sampler": {"type": "multijitter", "sample_count": self.samples},
             },
-            "sky": _sky(light),
-            "sole": self._mesh(material),
         }
-        image = np.array(mi.render(mi.load_dict(scene), seed=self.seed))
+        with ONE_SCENE_AT_A_TIME:
+            world = mi.load_dict(scene | {"sky": _sky(light), "sole": self._mesh(material)})
+            image = np.array(mi.render(world, seed=self.seed))
         # Mitsuba has no subsurface model for an open surface, so the shading is spread here.
         shading = image / material.albedo
         spread = material.translucency * np.sqrt(material.albedo)

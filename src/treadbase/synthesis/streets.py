@@ -16,7 +16,7 @@ from treadbase.images import encode_image, to_srgb
 from treadbase.parallel import run_jobs
 from treadbase.progress import Progress, silent
 from treadbase.synthesis.fields import log_uniform, noise
-from treadbase.synthesis.path_tracer import mi
+from treadbase.synthesis.path_tracer import ONE_SCENE_AT_A_TIME, mi
 
 HEIGHT, WIDTH, FIELD_DEGREES, EYE_M, RINGS = 128, 256, 75, 1.65, 40
 FOCAL_PX = WIDTH / 2 / np.tan(np.radians(FIELD_DEGREES / 2))
@@ -63,13 +63,12 @@ def _street(seed: int, number: int) -> dict[str, bytes]:
             "radiance": _rgb(np.array([0.85, 0.95, 1.1]) * rng.uniform(0.2, 0.32)),
         },
     }
-    things = {f"thing{n}": thing for n, thing in enumerate(_things(rng))}
-    world = mi.load_dict(scene | things)
-    photo = np.array(mi.render(world, seed=number))
-    facts = mi.load_dict({"type": "aov", "aovs": "albedo:albedo,place:position,normal:sh_normal"})
-    albedo, place, normal = np.dsplit(
-        np.array(mi.render(world, integrator=facts, spp=4))[..., -9:], 3
-    )
+    facts = {"type": "aov", "aovs": "albedo:albedo,place:position,normal:sh_normal"}
+    with ONE_SCENE_AT_A_TIME:
+        world = mi.load_dict(scene | {f"thing{n}": thing for n, thing in enumerate(_things(rng))})
+        photo = np.array(mi.render(world, seed=number))
+        maps = np.array(mi.render(world, integrator=mi.load_dict(facts), spp=4))
+    albedo, place, normal = np.dsplit(maps[..., -9:], 3)
     solid = np.linalg.norm(normal, axis=2) > 0.5
     albedo = np.where(solid[..., None], albedo, 0.8).clip(0.01)
 
