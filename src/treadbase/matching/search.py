@@ -21,7 +21,8 @@ ZOOMED = 2500
 SHORT_LIST, SHORT_LIST_SHARE = 150, 0.03
 RIGID_SHARE = 0.25  # of a final score: sliding patches alone would forget the layout
 LOWEST_BAR, CLEAR_OF_CROWD = 4.0, 3.0
-CAREFUL_SHARE = 0.25  # of the short list, whose second and third poses are aligned too
+# The head of the short list, whose second and third poses are aligned too.
+CAREFUL_SHARE, MOST_CAREFUL = 0.25, 80
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Trial:
 
     def refine(self, short_list: np.ndarray) -> None:
         """Replace the scan's scores by close ones. `short_list` is best first."""
-        careful = set(short_list[: int(len(short_list) * CAREFUL_SHARE)].tolist())
+        careful = set(short_list[: int(len(short_list) * CAREFUL_SHARE)][:MOST_CAREFUL].tolist())
         members = np.union1d(short_list, np.concatenate(self.unrelated))
         tries = [(n, k) for n in members.tolist() for k in range(3 if n in careful else 1)]
         tries.sort(key=lambda pair: self.peaks.pose[pair])
