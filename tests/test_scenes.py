@@ -245,6 +245,7 @@ def test_the_shipped_model_beats_both_floors_on_new_streets(run, streets):
     for floor in ("constant", "the photo"):
         assert scores["iid-li"]["whdr"][0] < scores[floor]["whdr"][0]
         assert scores["iid-li"]["f_score"][0] > scores[floor]["f_score"][0]
+    assert scores["iid-li"]["f_score"][0] > scores["constant"]["f_score"][0] + 0.2
 
 
 @needs_data
