@@ -143,6 +143,9 @@ def listen(
             f"cannot listen on {host} port {port}; choose another with --port"
         ) from None
     with listener:
+        # asyncio does this only for sockets that it makes. Without it, a small reply's body can
+        # wait 40 ms for the browser to acknowledge its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         name = f"[{host}]" if ":" in host else host
         address = f"{'https' if tls else 'http'}://{name}:{listener.getsockname()[1]}/"
         yield Listening(address, app.state.bench.access, uvicorn.Server(config), listener)
