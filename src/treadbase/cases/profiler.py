@@ -6,7 +6,7 @@ from treadbase.cases.casebook import Casebook
 from treadbase.cases.marks import MarkLoader
 from treadbase.cases.portraits import Portrait
 from treadbase.cases.records import MarkRecord, library_searches
-from treadbase.cases.searching import Query
+from treadbase.cases.searching import searchable
 from treadbase.cases.snapshot import snapshot_of
 from treadbase.cases.store.profiles import ProfilePart
 from treadbase.errors import InputError, StorageError
@@ -14,6 +14,7 @@ from treadbase.library.library import Library
 from treadbase.library.results import SearchResult
 from treadbase.linking.linker import Linker
 from treadbase.linking.profile import Profile
+from treadbase.marks.mark import Mark
 from treadbase.progress import Progress, silent
 
 
@@ -43,12 +44,12 @@ class Profiler:
 
     def make(self, mark: int, progress: Progress = silent, searcher: str = "") -> Profiled:
         """Under a `searcher`'s name the search is kept too, if the mark has had none."""
-        record, query = self._query(mark)
-        result = query.search(progress) if len(self.library) else None
+        record, picture = self._searchable(mark)
+        result = self.library.search(picture, progress=progress) if len(self.library) else None
         if result and searcher and not self._was_searched(record):
             snapshot = snapshot_of(self.library.store, result)
             self.book.keep_search(record.case_id, [mark], snapshot, searcher)
-        linker, [picture] = Linker(self.library), query.marks
+        linker = Linker(self.library)
         describe = linker.profile_mark if record.role == "mark" else linker.profile_impression
         profile = describe(picture, result)
         portrait = Portrait.of(result.marks[0] if result else picture, profile)
@@ -70,12 +71,12 @@ class Profiler:
             return Profile.from_bytes(stored)
         return self.make_and_keep(record.id).profile
 
-    def _query(self, mark: int) -> tuple[MarkRecord, Query]:
+    def _searchable(self, mark: int) -> tuple[MarkRecord, Mark]:
         """With a loader of its own, since the server's holds what examiners are looking at."""
         loader = MarkLoader(self.book)
         try:
             record = self.book.mark(mark)
-            return record, Query(self.library, loader, [record])
+            return record, searchable(self.library, loader, record)
         except StorageError as error:  # Damage to one mark must not hold up the others.
             raise InputError(str(error)) from None
         finally:

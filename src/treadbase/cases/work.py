@@ -173,7 +173,7 @@ class Casework:
         import torch
 
         from treadbase.cases.comparison import compare
-        from treadbase.cases.searching import Query
+        from treadbase.cases.searching import searchable
         from treadbase.cases.snapshot import snapshot_of
         from treadbase.parallel import CORES
 
@@ -183,11 +183,12 @@ class Casework:
             self.book.mark(mark).model_copy(update={"recipe": recipe})
             for mark, recipe in zip(request.marks, request.recipes, strict=True)
         ]
-        query, top = Query(self.library, self.marks, records), request.top
+        marks, top = [searchable(self.library, self.marks, r) for r in records], request.top
         if request.scope == "library":
-            return snapshot_of(self.library.store, query.search(job.progress, top, request.where))
+            result = self.library.search(marks, top=top, where=request.where, progress=job.progress)
+            return snapshot_of(self.library.store, result)
         matcher, scope = self.library.matcher, request.scope
-        return compare(self.book, matcher, request.case, query.marks, scope, top, job.progress)
+        return compare(self.book, matcher, request.case, marks, scope, top, job.progress)
 
     def _read(self, content: bytes, propose: bool) -> list[Recipe]:
         """The proposed recipes, if any are wanted. A file that is no picture is refused."""

@@ -101,13 +101,11 @@ def search(
     if sole and (steps.steps or mask):
         raise UsageError("--sole finds the sole and its size itself; give nothing about a mark")
 
-    def read(path: Path) -> tuple[Mark, list[str]]:
-        """The mark to search, and any notes on it."""
+    def read(path: Path) -> Mark:
         if sole:
-            predicted = predicted_print(shelf, read_file(path), shown_name(path))
-            return predicted.mark, predicted.notes
+            return predicted_print(shelf, read_file(path), shown_name(path))
         check_searchable(mark := Mark.read(path, steps, mask))
-        return mark, []
+        return mark
 
     refused, snapshots = False, []
     with (
@@ -173,25 +171,22 @@ class _Searched:
 
 def _searched(
     searcher: "Searcher",
-    read: Callable[[Path], tuple["Mark", list[str]]],
+    read: Callable[[Path], "Mark"],
     top: int,
     paths: Sequence[Path],
     progress: Progress = silent,
 ) -> _Searched:
     """A file that is refused stops no other."""
     start, result = time.perf_counter(), None
-    marks, notes, refusals = [], [], []
+    marks, refusals = [], []
     for path in paths:
         try:
-            mark, notes_on_it = read(path)
-            marks.append(mark)
-            notes += notes_on_it
+            marks.append(read(path))
         except InputError as error:
             refusals.append(f"{path}: {error}")
     try:
         if marks:
             result = searcher.search(marks, top, progress)
-            result.notes[:0] = notes
     except InputError as error:
         refusals.append(f"{', '.join(mark.name for mark in marks)}: {error}")
     return _Searched(marks, result, refusals, time.perf_counter() - start)

@@ -77,9 +77,8 @@ class Linker:
     def profile_sole(self, photo: bytes, name: str = "sole") -> tuple[Profile, SearchResult | None]:
         """Of a known shoe's photo; and its search, unless the library is empty."""
         predicted = predicted_print(self.library, photo, name)
-        if result := self._search(predicted.mark):
-            result.notes[:0] = predicted.notes
-        return profile_of(self.library.matcher, "print", predicted.mark, result), result
+        result = self._search(predicted)
+        return profile_of(self.library.matcher, "print", predicted, result), result
 
     def profile_reference(self, id: int) -> Profile:
         """Of one of the library's references."""

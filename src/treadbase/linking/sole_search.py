@@ -1,7 +1,6 @@
 """Search a library with a photo of a sole, by the print that is predicted from it."""
 
 import hashlib
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -17,15 +16,7 @@ from treadbase.matching.layout import TYPICAL_LENGTH_CM
 RIM_PX = 8  # of the standard frame, kept around the sole, whose edge is part of its design
 
 
-@dataclass(frozen=True)
-class PredictedPrint:
-    """What to search, and what the examiner should know of it."""
-
-    mark: Mark
-    notes: list[str]
-
-
-def predicted_print(library: Library, photo: bytes, name: str) -> PredictedPrint:
+def predicted_print(library: Library, photo: bytes, name: str) -> Mark:
     """The sole's print, pixel for pixel on its photo, outlined and of the usual length."""
     pixels = read_image(photo)
     sole = library.store.predictor()(pixels)
@@ -46,5 +37,4 @@ def predicted_print(library: Library, photo: bytes, name: str) -> PredictedPrint
         f"{TYPICAL_LENGTH_CM:g} cm long."
     )
     doubts = [f"Check the print of {name}: {doubt}." for doubt in sole.doubts]
-    mark = Mark(depth, recipe, name, hashlib.sha256(photo).hexdigest())
-    return PredictedPrint(mark, [assumed, *doubts])
+    return Mark(depth, recipe, name, hashlib.sha256(photo).hexdigest(), notes=(assumed, *doubts))

@@ -36,7 +36,7 @@ def complete(photo: Mark, finder: Path = shipped.FINDER, most: int = MOST_SEARCH
     photo.check_scale()
     content_outline(photo)
     findings = find(photo, finder)
-    notes = _scale_notes(photo, findings)
+    notes = [*photo.notes, *_scale_notes(photo, findings)]
     if not findings.marks:
         notes.append(
             f"No mark was found in {photo.name}, so all of it was searched and nothing can stand "

@@ -45,6 +45,7 @@ class Mark:
     colour: np.ndarray | None = None
     # What the size of the tread suggests for the prepared frame, once the finder has looked.
     likely_px_per_cm: float | None = None
+    notes: tuple[str, ...] = ()  # on how the picture was made, which every search of it repeats
 
     @classmethod
     def decode(cls, content: bytes, recipe: Recipe | None = None, name: str = "mark") -> "Mark":
