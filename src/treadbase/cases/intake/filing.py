@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from treadbase.cases import names
 from treadbase.cases.frozen import Record
-from treadbase.cases.intake.records import Arrival, DateOrder, Intake
+from treadbase.cases.intake.records import UNFINISHED, Arrival, DateOrder, Intake
 from treadbase.cases.intelligence import LANE, Intelligence
 from treadbase.cases.jobs import Job, Running, holding_at
 from treadbase.cases.marks import large_picture
@@ -35,8 +35,8 @@ class Filer:
         """It is "filing" until every photo is settled, even if its job has been stopped."""
         # The job is read first, so that an intake is never finished with files out of date.
         job, intake = self._job(id), self.book.intake(id, order)
-        states = {file.state for case in intake.cases for file in case.files}
-        was_stopped = intake.state == "finished" and states & {"waiting", "filed"}
+        unfinished = (file.state in UNFINISHED for case in intake.cases for file in case.files)
+        was_stopped = intake.state == "finished" and any(unfinished)
         state = "filing" if was_stopped or (job and not job.has_ended) else intake.state
         return intake.model_copy(update={"job": job, "state": state})
 

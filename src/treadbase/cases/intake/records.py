@@ -9,6 +9,7 @@ from treadbase.cases.jobs import Job
 
 DateOrder = Literal["day-first", "month-first"]
 FileState = Literal["waiting", "filed", "searched", "refused"]
+UNFINISHED: tuple[FileState, ...] = ("waiting", "filed")
 
 
 class Cover(Record):

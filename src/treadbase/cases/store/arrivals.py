@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from treadbase.cases.frozen import sha256
-from treadbase.cases.intake.records import Arrival, Destination, FileState, Plan
+from treadbase.cases.intake.records import UNFINISHED, Arrival, Destination, FileState, Plan
 from treadbase.database import now
 from treadbase.errors import InputError, NotFoundError
 
@@ -55,9 +55,9 @@ def row(db: sqlite3.Connection, arrival: int) -> sqlite3.Row:
 def unfinished(db: sqlite3.Connection, id: str) -> list[Arrival]:
     query = """
         SELECT id, path, px_per_cm, photo_id, state FROM arrivals
-        WHERE intake_id = ? AND state IN ('waiting', 'filed') ORDER BY path
+        WHERE intake_id = ? AND state IN (SELECT value FROM json_each(?)) ORDER BY path
     """
-    return [Arrival(*row) for row in db.execute(query, [id])]
+    return [Arrival(*row) for row in db.execute(query, (id, json.dumps(UNFINISHED)))]
 
 
 def content(db: sqlite3.Connection, arrival: int) -> bytes:
