@@ -73,10 +73,8 @@ def ask(scope: Scope, mark: Mark, question: Question) -> Answer:
     search.result(1)
     seconds = time.perf_counter() - start
 
-    candidates, design = (
-        search.result(DEEPEST_RANK).candidates,
-        ids_of(scope.store, question.design),
-    )
+    candidates = search.result(DEEPEST_RANK).candidates
+    design = ids_of(scope.store, question.design)
     return Answer(
         _rank_among(candidates, ids_of(scope.store, [question.answer])) or last,
         any(c.stands_out and r.id in design for c in candidates for r in c.references),

@@ -15,6 +15,7 @@ from treadbase.matching.query import renditions
 
 # The short list is this share of the references, within these limits.
 SHORT_LIST_SHARE, SHORTEST_LIST, LONGEST_LIST = 0.01, 150, 1000
+OTHER_SCALE_PENALTY = 2  # times what a reference would gain at its best scale
 
 
 class Ranking:
@@ -88,9 +89,8 @@ class Ranking:
         for cascades in self._cascades:
             at_any_scale = _best_of(cascades)
             for cascade in cascades:
-                with_this_scale = jointly - at_any_scale + cascade.scores
                 # A reference that suits another scale better is left to that scale.
-                promise = with_this_scale - (at_any_scale - cascade.scores)
+                promise = jointly - OTHER_SCALE_PENALTY * (at_any_scale - cascade.scores)
                 cascade.refine(best(promise, wanted, length if len(cascades) == 1 else length // 2))
 
     def _combined(self) -> np.ndarray:

@@ -37,6 +37,8 @@ class SketchScan:
 
     def __call__(self, index: Descriptions, slots: np.ndarray) -> np.ndarray:
         templates = self.templates.to(device())
+        if templates.is_cuda and templates.dtype == torch.int8:
+            templates = templates.float()  # A cluster's GPU worker was sent them by a CPU.
         scores = []
         for start in range(0, len(slots), REFERENCES_AT_ONCE):
             stored = index.read("sketch", slots[start : start + REFERENCES_AT_ONCE])
