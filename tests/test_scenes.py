@@ -10,6 +10,7 @@ import torch
 from conftest import DATA, needs_data
 
 from treadbase.images import blur, read_image, to_linear, to_srgb, write_image
+from treadbase.networks.runtime import fast_precision
 from treadbase.networks.weights import save_network
 from treadbase.scenes import Frame, decompose, find_frames
 from treadbase.scenes.correction import corrected
@@ -118,6 +119,14 @@ def test_densification_fills_holes_and_is_cached(tmp_path, monkeypatch):
     assert np.abs(dense - truth)[~known].mean() < 0.05
     monkeypatch.delattr(densify, "_fit")
     assert np.array_equal(densify.densify(*arguments), dense)
+
+
+def test_densification_gives_the_same_inside_a_training_step():
+    picture = np.random.default_rng(0).random((32, 48), np.float32)
+    arguments = np.dstack([picture] * 3), picture, picture > 0.5, Densifier(steps=4)
+    with fast_precision():
+        inside = densify.densify(*arguments)
+    assert inside == pytest.approx(densify.densify(*arguments), abs=1e-3)
 
 
 def test_the_losses_vanish_at_the_truth():

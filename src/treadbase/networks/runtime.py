@@ -39,7 +39,9 @@ def has_fast_bytes() -> bool:
 
 def fast_precision() -> torch.autocast:
     """A block in which networks run in `fast_dtype`, while their weights stay in float32."""
-    return torch.autocast(device().type, torch.bfloat16, enabled=fast_dtype() == torch.bfloat16)
+    wanted = fast_dtype() == torch.bfloat16
+    # With its cache, a network that is updated inside the block would keep its first weights.
+    return torch.autocast(device().type, torch.bfloat16, enabled=wanted, cache_enabled=False)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from treadbase.networks.runtime import device, fast_precision, to_batch, to_imag
 from treadbase.networks.weights import on_device
 from treadbase.scenes.iidli.settings import Densifier
 
+REVISION = 2  # Raise it when a change to the code changes what a cache should hold.
 NOISE_BLOB_PX = 8  # In a short fit, white noise would show through between the returns.
 _SEEDING = threading.Lock()  # Torch has one generator for all threads.
 
@@ -35,7 +36,7 @@ def densify(
 
     With `cache`, the same inputs are fitted only once.
     """
-    key = hashlib.sha256(repr((densifier, known.shape)).encode())
+    key = hashlib.sha256(repr((REVISION, densifier, known.shape)).encode())
     for picture in (photo, sparse, known):
         key.update(picture.tobytes())
     path = cache / f"{key.hexdigest()[:32]}.npy" if cache else None

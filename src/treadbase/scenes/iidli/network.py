@@ -180,5 +180,8 @@ class MultiScaleDiscriminator(nn.Module):
         total = image.new_zeros(())
         for scale in self.scales:
             total = total + ((scale(_signed(image)).float() - target) ** 2).mean()
-            image = F.avg_pool2d(image, 3, stride=2, padding=1, count_include_pad=False)
+            # On CUDA, some versions of torch get this gradient wrong for channels last.
+            image = F.avg_pool2d(
+                image.contiguous(), 3, stride=2, padding=1, count_include_pad=False
+            )
         return total
