@@ -37,6 +37,7 @@ TINY = {
     "train ruler": "--steps 1",
     "train finder": "--steps 1",
     "train tagger": "--treads 2 --steps 2",
+    "evaluate slants": "--limit 1",
     "scene synth": "--count 1",
     "scene train": "--steps 1",
     "scene densify": "--limit 1 --size 64 --density 0.5",

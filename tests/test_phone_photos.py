@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from treadbase import Library, Predictor, geometry
+from treadbase.evaluation.slants import errors_by_tilt
 from treadbase.images import blur, to_srgb, write_image
 from treadbase.randomness import smooth_noise
 from treadbase.soles.outline import SoleOutline
@@ -105,3 +106,9 @@ def test_panels_of_colour_do_not_print(sole, truth):
     with_panels = np.corrcoef(printed, dark[truth.mask])[0, 1]
     with_tread = np.corrcoef(printed, ~truth.contact[truth.mask])[0, 1]
     assert abs(with_panels) < with_tread / 2
+
+
+def test_a_pair_gives_away_more_of_a_steep_slant_than_one_sole(truth):
+    square_on, *_, steep = errors_by_tilt([truth.mask], Predictor().shapes)
+    assert square_on.left_as_it_is_mm == 0
+    assert steep.pair_mm <= steep.one_sole_mm < steep.left_as_it_is_mm

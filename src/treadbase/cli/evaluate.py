@@ -105,6 +105,31 @@ def prints(
 
 
 @app.command()
+def slants(
+    photos: Annotated[list[Path], typer.Argument(help="Photos of soles, taken square on.")],
+    limit: Annotated[int, typer.Option(min=1, help="Use only the first so many.")] = 40,
+    as_json: AsJson = False,
+) -> None:
+    """Tilt soles' outlines by known angles, and measure what undoing the slant leaves.
+
+    Example: treadbase evaluate slants soles
+    """
+    from treadbase.evaluation.slants import errors_by_tilt
+    from treadbase.images import read_image
+    from treadbase.soles.predictor import Predictor
+
+    predictor, masks = Predictor(), []
+    for path in console.pictures_in(photos)[:limit]:
+        try:
+            masks.append(predictor.outline(read_image(path)).mask)
+        except InputError as error:
+            say(f"{path}: left out, {error}")
+    if not masks:
+        raise UsageError("no sole was found in any of the photos")
+    show([asdict(errors) for errors in errors_by_tilt(masks, predictor.shapes)], as_json)
+
+
+@app.command()
 def retrieval(
     folder: Fid300,
     library: KeptLibrary = None,

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -57,6 +57,7 @@ class Task(nn.Module):
     """Something to learn. Its modules are checkpointed; those in `learners` are updated."""
 
     learners: dict[str, nn.Module]
+    pretrained: Sequence[nn.Parameter] = ()  # These learn more slowly, so as not to forget.
     pictures: list[torch.Tensor]  # (N, 1 or 3, H, W) from the latest step, to look at
 
     def losses(self, rng: Generator, step: int) -> Iterator[tuple[str, Losses]]:
@@ -64,9 +65,14 @@ class Task(nn.Module):
         raise NotImplementedError
 
 
+def process_rank() -> int:
+    """This process's number among those that torchrun started."""
+    return int(os.environ.get("RANK", 0))
+
+
 def is_leader() -> bool:
     """Whether this is the one process, of those that torchrun started, that writes files."""
-    return int(os.environ.get("RANK", 0)) == 0
+    return process_rank() == 0
 
 
 def fit(task: Task, folder: Path, schedule: Schedule, progress: Progress = silent) -> None:
@@ -74,12 +80,14 @@ def fit(task: Task, folder: Path, schedule: Schedule, progress: Progress = silen
     if device().type == "cuda":
         # NCCL works on the current device, which would be the first GPU in every process.
         torch.cuda.set_device(device())
+        torch.backends.cudnn.benchmark = True  # Every step has the same shapes.
     if "WORLD_SIZE" in os.environ and not dist.is_initialized():
         dist.init_process_group("nccl" if device().type == "cuda" else "gloo")
-    rank = dist.get_rank() if dist.is_initialized() else 0
     on_device(task).eval()
     optimisers = {
-        name: Optimiser(module.train(), schedule.betas, schedule.weight_decay, schedule.muon)
+        name: Optimiser(
+            module.train(), schedule.betas, schedule.weight_decay, schedule.muon, task.pretrained
+        )
         for name, module in task.learners.items()
     }
     checkpoint = folder / "checkpoint.safetensors"
@@ -92,7 +100,7 @@ def fit(task: Task, folder: Path, schedule: Schedule, progress: Progress = silen
 
     for step in range(start, schedule.steps):
         # Seeding each step makes a resumed run the same as an unbroken one.
-        rng = np.random.default_rng([schedule.seed, rank, step])
+        rng = np.random.default_rng([schedule.seed, process_rank(), step])
         torch.manual_seed(int(rng.integers(2**62)))
         turns = task.losses(rng, step)
         values: dict[str, float] = {}
@@ -116,7 +124,7 @@ def fit(task: Task, folder: Path, schedule: Schedule, progress: Progress = silen
 
 
 def _next_in_fast_precision(turns: Iterator[tuple[str, Losses]]) -> tuple[str, Losses] | None:
-    # Autocast caches weights, so it must not stay open across an update.
+    # Only the forward pass is meant to run under autocast, and not the update that follows.
     with fast_precision():
         return next(turns, None)
 

@@ -1,5 +1,6 @@
 """Photo in, prediction out: the outliner stands the sole up, and a decomposer reads its relief."""
 
+import threading
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,12 +19,16 @@ from treadbase.soles.outline import SoleOutline, drawn_outline, find_outlines
 from treadbase.soles.outline_net import OutlineNet
 from treadbase.soles.prediction import Prediction
 from treadbase.soles.shoerinsics import Decomposer
+from treadbase.soles.slant import SoleShapes
+from treadbase.soles.teacher import Teacher
 from treadbase.soles.thresholds import adaptive_contact
 
 # A print is doubtful if less of the sole than this touches the ground. A studded boot has 0.1.
 LEAST_CONTACT = 0.05
 # ... or if the network is undecided, its chance within UNDECIDED of a half, over this much of it.
 MOST_UNDECIDED, UNDECIDED = 0.7, 0.25
+
+_loading = threading.Lock()  # Or every thread of a batch would load a copy at once.
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,13 @@ class Predictor:
     @property
     def network(self) -> ContactNet | Decomposer:
         """The decomposer."""
-        return _decomposer(self.weights, self.digest)
+        with _loading:
+            return _decomposer(self.weights, self.digest)
+
+    @property
+    def shapes(self) -> SoleShapes:
+        """The spread of real soles' shapes, which the outliner learned."""
+        return _outliner(self.outliner, self.digest).shapes
 
     def outlines(self, photo: np.ndarray) -> list[SoleOutline]:
         """Each sole in the photo, such as the two of a pair, with the clearest first."""
@@ -57,7 +68,7 @@ class Predictor:
         """The clearest sole, or the one whose mask someone has `drawn` on the photo."""
         if drawn is None:
             return self.outlines(photo)[0]
-        return drawn_outline(photo, drawn, _outliner(self.outliner, self.digest).shapes)
+        return drawn_outline(photo, drawn, self.shapes)
 
     def decompose(self, photo: np.ndarray, outline: SoleOutline) -> Prediction:
         """The prediction for one sole of the photo, in the standard frame."""
@@ -112,7 +123,7 @@ def _doubts_about_print(contact: np.ndarray) -> list[str]:
 # The digest is part of each key, so that a file which is trained anew is loaded anew.
 @cache
 def _decomposer(path: Path, digest: str) -> ContactNet | Decomposer:
-    kinds: tuple[type[ContactNet | Decomposer], ...] = (ContactNet, Decomposer)
+    kinds: tuple[type[ContactNet | Decomposer], ...] = (ContactNet, Teacher, Decomposer)
     return load_network(path, *kinds)
 
 

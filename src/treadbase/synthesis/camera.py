@@ -20,7 +20,7 @@ def _graded(rng: Generator, render: np.ndarray) -> np.ndarray:
     balance = rng.normal(1, 0.025, 3).astype(np.float32) * rng.uniform(0.78, 1.1)
     photo = render * uneven[..., None] * balance
     # A black sole must not vanish below the black point.
-    black = min(rng.uniform(-0.03, 0.12), float(render.mean()) * 0.6)
+    black = min(rng.uniform(-0.03, 0.12), float(np.percentile(render[::8, ::8], 20)) * 0.6)
     gamma = log_uniform(rng, 0.8, 1.3)
     photo = np.maximum((photo - black) / (1 - black), 0) ** gamma
     local_contrast = photo - blur(photo, rng.uniform(6, 14))

@@ -12,15 +12,17 @@ from numpy.random import Generator
 from treadbase.conventions import LIGHT_CLASSES
 from treadbase.errors import InputError, UsageError
 from treadbase.files import write_atomically
-from treadbase.images import read_image, to_srgb, write_image
+from treadbase.images import encode_image, read_image, to_srgb
 from treadbase.parallel import run_jobs
 from treadbase.progress import Progress, silent
-from treadbase.synthesis import lab_prints, lights, materials
+from treadbase.synthesis import lab_prints, layouts, lights, materials
 from treadbase.synthesis.horizon import HorizonRenderer
-from treadbase.synthesis.moulded import moulded_sole
+from treadbase.synthesis.moulded import cast
 from treadbase.synthesis.relief import Relief
+from treadbase.synthesis.viewpoint import Viewpoint
 
-SHARE_FROM_PRINTS = 0.25  # of moulded soles, where lab prints are given; the rest are procedural
+SHARE_FROM_PRINTS = 0.2  # of moulded soles, where lab prints are given; the rest are procedural
+SHARE_SLOPED, SHARE_ROUNDED = 0.4, 0.6
 
 
 @dataclass(frozen=True)
@@ -49,9 +51,9 @@ def synthesise(
     _claim(out, settings)
     missing = [n for n in range(count) if not (out / "mask" / f"{n:06d}.png").exists()]
     made = run_jobs(partial(_make_sole, settings), missing, scheduler)
-    for done, pictures in enumerate(made, count - len(missing) + 1):
-        for name, picture in pictures.items():
-            write_image(out / name, picture, bits=16 if name.startswith("depth") else 8)
+    for done, files in enumerate(made, count - len(missing) + 1):
+        for name, content in files.items():
+            write_atomically(out / name, content)
         progress(done, count)
 
 
@@ -64,8 +66,8 @@ def _claim(out: Path, settings: SynthSettings) -> None:
     write_atomically(record, recipe)
 
 
-def _make_sole(settings: SynthSettings, number: int) -> dict[str, np.ndarray]:
-    """All of one sole's pictures, by their paths within the folder."""
+def _make_sole(settings: SynthSettings, number: int) -> dict[str, bytes]:
+    """All of one sole's files, by their paths within the folder."""
     rng = np.random.default_rng([settings.seed, number])
     relief = _relief(rng, settings)
     if settings.renderer == "mitsuba":
@@ -75,39 +77,60 @@ def _make_sole(settings: SynthSettings, number: int) -> dict[str, np.ndarray]:
     else:
         render = HorizonRenderer(relief).render
 
-    inside = relief.mask[..., None]
+    paper = settings.style == "paper"
+    seen = np.asarray if paper else Viewpoint(rng, relief).seen
+
+    def file(picture: np.ndarray, bits: int = 8) -> bytes:
+        inside = np.atleast_3d(relief.mask) if picture.ndim == 3 else relief.mask
+        return encode_image(np.where(inside, picture, 1), bits=bits)
+
     name = f"{number:06d}"
-    pictures = {}
+    files = {}
     for light_class in rng.choice(LIGHT_CLASSES, settings.renders, replace=False):
         palette = _palette(rng, settings)
-        if settings.style == "paper":
+        if paper:
             material = materials.paper_material(rng, relief, palette)
-            light = lights.paper_light(light_class)
+            linear = render(material, lights.paper_light(light_class))
         else:
             material = materials.moulded_material(rng, relief, palette)
-            light = lights.studio_light(rng, light_class)
-        file = f"{name}_light_{light_class:02d}.png"
-        pictures[f"render/{file}"] = np.where(inside, to_srgb(render(material, light)), 1)
-        pictures[f"albedo/{file}"] = np.where(inside, to_srgb(material.albedo), 1)
+            linear = render(material, lights.studio_light(rng, light_class))
+            linear = _exposed(rng, linear, relief.mask)
+        stem = f"{name}_light_{light_class:02d}"
+        files[f"render/{stem}.png"] = file(to_srgb(seen(linear)))
+        files[f"albedo/{stem}.png"] = file(to_srgb(seen(material.albedo)))
     # The mask is written last, and so marks the sole as finished.
-    return pictures | {
-        f"depth/{name}.png": relief.depth,
-        f"normal/{name}.png": np.where(inside, 0.5 + relief.normals() / 2, 1),
-        f"print/{name}.png": ~relief.contact,
-        f"mask/{name}.png": relief.mask,
+    return files | {
+        f"depth/{name}.png": file(seen(relief.depth), bits=16),
+        f"normal/{name}.png": file(0.5 + seen(relief.normals()) / 2),
+        f"print/{name}.png": file(seen(relief.contact) < 0.5),
+        f"mask/{name}.png": encode_image(relief.mask),
     }
 
 
 def _relief(rng: Generator, settings: SynthSettings) -> Relief:
     paper = settings.style == "paper"
     if not paper and (not settings.prints or rng.random() > SHARE_FROM_PRINTS):
-        return moulded_sole(rng)
-    path = settings.prints[rng.integers(len(settings.prints))]
-    try:
-        recipe = lab_prints.paper_relief if paper else lab_prints.moulded_relief
-        return recipe(rng, read_image(path, grey=True))
-    except InputError as error:
-        raise UsageError(f"{path}: {error}") from None
+        layout = layouts.random_layout(rng)
+    else:
+        path = settings.prints[rng.integers(len(settings.prints))]
+        try:
+            lab_print = read_image(path, grey=True)
+            if paper:
+                return lab_prints.paper_relief(rng, lab_print)
+            layout = lab_prints.printed_layout(rng, lab_print)
+        except InputError as error:
+            raise UsageError(f"{path}: {error}") from None
+    if rng.random() < SHARE_SLOPED:
+        layout = layouts.sloped(rng, layout)
+    if rng.random() < SHARE_ROUNDED:
+        layout = layouts.rounded(rng, layout)
+    return cast(rng, layout)
+
+
+def _exposed(rng: Generator, linear: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """As a photographer would expose it, so that white rubber keeps its detail."""
+    brightest = float(np.percentile(linear[mask][::16], 90))
+    return linear * min(1, rng.uniform(0.75, 1) / brightest)
 
 
 def _palette(rng: Generator, settings: SynthSettings) -> materials.Palette:

@@ -6,6 +6,7 @@ light that pixel, under any light and material. Bounced light is a local estimat
 
 import numpy as np
 import torch
+from scipy.special import expit
 
 from treadbase.conventions import PX_PER_MM
 from treadbase.images import blur
@@ -22,10 +23,9 @@ FAR_BELOW_PX = -1e3  # the height of the background, which so casts no shadow
 
 BOUNCE_PX = 3  # how far bounced light travels: about a groove's width
 BOUNCE_STRENGTH = 0.7
-# The reflectance of a dielectric seen head on, and what it gains at a grazing angle (Schlick).
-HEAD_ON_REFLECTANCE = 0.04
-GRAZING_REFLECTANCE = 0.25
-LEAST_FACING = 0.3  # The sheen is divided by a wall's cosine, which would otherwise reach zero.
+HEAD_ON_REFLECTANCE = 0.04  # of a dielectric
+# Microfacets spread a mirrored ray by about this many times their GGX width, in radians.
+SPREAD_PER_WIDTH = 1.8
 
 
 class HorizonRenderer:
@@ -46,14 +46,24 @@ class HorizonRenderer:
         horizons = torch.from_numpy(_horizons(relief))  # (azimuth, pixel)
         above = torch.from_numpy(ELEVATIONS).float()[None, :, None] - horizons[:, None]
         visible = above.div_(BAND).add_(0.5).clamp_(0, 1).flatten(0, 1)  # (direction, pixel)
-        normals = torch.from_numpy(relief.normals()[self.mask].T.copy()).float()  # (xyz, pixel)
+        normal_map = relief.normals().astype(np.float32)
+        normals = torch.from_numpy(normal_map[self.mask].T.copy())  # (xyz, pixel)
         # (direction, pixel): how much of the light from that direction arrives.
         self.arriving = (torch.from_numpy(self.sky) @ normals).clamp_(min=0).mul_(visible)
-        # (direction, pixel): the squared cosine to the normal that would mirror it into the camera.
-        to_camera = torch.eye(3)[2]
-        halfway = torch.nn.functional.normalize(torch.from_numpy(self.sky) + to_camera)
-        self.alignment = (halfway @ normals).square_()
-        self.facing = normals[2].numpy()  # (pixel,): the cosine to the camera
+        self._mirror(normal_map, horizons.numpy())
+
+    def _mirror(self, normals: np.ndarray, horizons: np.ndarray) -> None:
+        """Find what each pixel would mirror into the camera."""
+        turning = np.square(np.gradient(normals, axis=(0, 1))).sum((0, 3))
+        # Where the surface curves within one pixel, that pixel mirrors a range of directions.
+        self.curving = np.sqrt(turning[self.mask] / 6)  # (pixel,) radians
+        self.facing = normals[self.mask, 2]  # (pixel,): the cosine to the camera
+        self.mirrored = 2 * self.facing[:, None] * normals[self.mask]  # (pixel, xyz)
+        self.mirrored[:, 2] -= 1
+        x, y, z = self.mirrored.T
+        azimuths = np.round(np.arctan2(y, x) / AZIMUTHS[1]).astype(int) % len(AZIMUTHS)
+        # (pixel,) radians by which the mirrored ray clears the sole.
+        self.clearance = np.arcsin(np.clip(z, -1, 1)) - horizons[azimuths, np.arange(len(z))]
 
     def render(self, material: Material, light: Light) -> np.ndarray:
         """(H, W, 3) linear RGB."""
@@ -63,7 +73,7 @@ class HorizonRenderer:
         nearby_albedo = blur(material.albedo, BOUNCE_PX)
         shading = direct[..., None] + self._bounced(direct, nearby_albedo)
         shading = material.scattered(shading, nearby_albedo)
-        return material.albedo * shading + self._sheen(material, power)[..., None]
+        return material.albedo * shading + self._sheen(material, light)[..., None]
 
     def _bounced(self, direct: np.ndarray, nearby_albedo: np.ndarray) -> np.ndarray:
         """Where the sole hides the sky, it gives back some of the light that falls on it."""
@@ -74,18 +84,19 @@ class HorizonRenderer:
         trapped = np.clip(blur(enclosed, BOUNCE_PX), 0, 1)[..., None] * nearby_albedo
         return first / (1 - trapped / 1.5)
 
-    def _sheen(self, material: Material, power: torch.Tensor) -> np.ndarray:
-        """(H, W) specular light, by the GGX distribution of microfacets (Walter et al. 2007)."""
-        width = material.roughness**4
-        lobe = (self.alignment * (width - 1)).add_(1).square_().reciprocal_()  # (direction, pixel)
-        mirrored = (power @ lobe.mul_(self.arriving)).numpy()
-        sheen = mirrored * width / 4 / np.maximum(self.facing, LEAST_FACING)
-        fresnel = HEAD_ON_REFLECTANCE + GRAZING_REFLECTANCE * (1 - self.facing) ** 3
-        return self._image(torch.from_numpy(sheen * fresnel * material.specular), background=0)
+    def _sheen(self, material: Material, light: Light) -> np.ndarray:
+        """(H, W) specular light: the sky in the mirror direction, blurred by the roughness."""
+        width = np.broadcast_to(np.square(material.roughness), self.mask.shape)[self.mask]
+        spread = np.hypot(SPREAD_PER_WIDTH * width, self.curving).astype(np.float32)
+        unhidden = expit(2 * self.clearance / spread)
+        # Schlick's approximation, by which a surface mirrors more at a grazing angle.
+        fresnel = HEAD_ON_REFLECTANCE + (1 - HEAD_ON_REFLECTANCE) * (1 - self.facing) ** 5
+        sheen = radiance(light, self.mirrored, spread) * unhidden * fresnel
+        return self._image(sheen * material.specular, background=0)
 
-    def _image(self, values: torch.Tensor, background: float = 1) -> np.ndarray:
+    def _image(self, values: torch.Tensor | np.ndarray, background: float = 1) -> np.ndarray:
         image = np.full(self.mask.shape, background, np.float32)
-        image[self.mask] = values.numpy()
+        image[self.mask] = np.asarray(values)
         return image
 
 

@@ -10,7 +10,7 @@ from treadbase.errors import InputError
 from treadbase.geometry import centred, filled_regions, scaling, signed_distance, warp
 from treadbase.images import blur
 from treadbase.synthesis.fields import SHAPE, distance_mm
-from treadbase.synthesis.moulded import moulded_sole
+from treadbase.synthesis.moulded import Layout, patterned_layout
 from treadbase.synthesis.relief import Relief
 
 INKED = 0.25  # Fainter than this, after a blur, is the paper's own dirt.
@@ -38,7 +38,7 @@ def paper_relief(rng: Generator, lab_print: np.ndarray) -> Relief:
     return Relief(mask, np.where(mask, depth, 1), contact, height_mm, elements)
 
 
-def moulded_relief(rng: Generator, lab_print: np.ndarray) -> Relief:
+def printed_layout(rng: Generator, lab_print: np.ndarray) -> Layout:
     """A real design with a mould's crisp walls."""
     ink, mask = _ink_in_frame(rng, lab_print)
     smooth = blur(ink, 1.1)
@@ -46,7 +46,7 @@ def moulded_relief(rng: Generator, lab_print: np.ndarray) -> Relief:
     nearby = blur(cv2.dilate(smooth, np.ones((15, 15), np.uint8)), 5)
     inked = smooth > np.maximum(0.5 * nearby, 0.15)
     contact = cv2.medianBlur(inked.astype(np.uint8), 3)
-    return moulded_sole(rng, distance_mm(contact > 0, 1.0), mask)
+    return patterned_layout(rng, distance_mm(contact > 0, 1.0), mask)
 
 
 def _ink_in_frame(rng: Generator, lab_print: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,6 @@
 """The 17 lights of ShoeRinsics (section 11.2), and a studio's looser version of each."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,8 +45,8 @@ def studio_light(rng: Generator, number: int) -> Light:
         Lamp(
             azimuth_degrees=bulb.azimuth_degrees + rng.uniform(-22, 22),
             elevation_degrees=rng.uniform(20, 70),
-            spread_degrees=rng.uniform(14, 35),
-            power=log_uniform(rng, 0.6, 12),
+            spread_degrees=rng.uniform(12, 32),
+            power=log_uniform(rng, 1, 25),
         )
         for bulb in paper_light(number)
     ]
@@ -55,19 +56,25 @@ def studio_light(rng: Generator, number: int) -> Light:
             azimuth_degrees=rng.uniform(0, 360),
             elevation_degrees=rng.uniform(70, 90),
             spread_degrees=rng.uniform(16, 40),
-            power=log_uniform(rng, 0.5, 14),
+            power=log_uniform(rng, 0.5, 16),
         )
         boxes.append(fill)
     return tuple(boxes)
 
 
-def radiance(light: Light, directions: np.ndarray) -> np.ndarray:
-    """Radiance from (..., 3) directions, scaled so that level white ground has brightness 1."""
-    total = np.ones(directions.shape[:-1])
+def radiance(
+    light: Light, directions: np.ndarray, blurred_by: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """Radiance from (..., 3) directions, scaled so that level white ground has brightness 1.
+
+    A rough surface mirrors the sky `blurred_by` some angle, in radians.
+    """
+    total = np.ones(directions.shape[:-1], np.float32)
     on_ground = 1.0
     for lamp in light:
         # A von Mises-Fisher lobe, whose integral does not depend on its spread.
-        sharpness = 1 / np.radians(lamp.spread_degrees) ** 2
-        total += lamp.power * sharpness / 2 * np.exp(sharpness * (directions @ lamp.direction - 1))
-        on_ground += lamp.power * lamp.direction[2]
-    return (total / on_ground).astype(np.float32)
+        sharpness = 1 / (math.radians(lamp.spread_degrees) ** 2 + blurred_by**2)
+        cosines = directions @ lamp.direction.astype(np.float32)
+        total += lamp.power * sharpness / 2 * np.exp(sharpness * (cosines - 1))
+        on_ground += lamp.power * float(lamp.direction[2])
+    return total / on_ground

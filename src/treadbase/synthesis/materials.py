@@ -10,7 +10,7 @@ from treadbase.images import blur, to_linear
 from treadbase.randomness import log_uniform
 from treadbase.synthesis import patterns
 from treadbase.synthesis.fields import Y, engraved_word, noise, ramp
-from treadbase.synthesis.moulded import MIDSOLE, UPPER, ZONES
+from treadbase.synthesis.moulded import ARCH, MIDSOLE, UPPER, ZONES
 from treadbase.synthesis.relief import Relief
 
 # sRGB colours (K, 3), and the share of a sole that each covers (K,).
@@ -23,7 +23,7 @@ class Material:
     """How a sole answers light. The defaults are matte."""
 
     albedo: np.ndarray  # (H, W, 3) linear RGB
-    roughness: float = 1.0  # 0 is a mirror
+    roughness: np.ndarray | float = 1.0  # (H, W), or one for all; 0 is a mirror
     specular: float = 0.0  # 1 is plastic's 4% at normal incidence
     translucency: float = 0.0  # the share of light that spreads under the surface
 
@@ -89,10 +89,20 @@ def moulded_material(rng: Generator, relief: Relief, palette: Palette) -> Materi
         # Tops and floors are finished differently, or dust lies on one of them.
         albedo *= np.where(relief.contact, log_uniform(rng, 0.8, 1.4), 1)[..., None]
     mottling = noise(rng, rng.uniform(8, 80)) * rng.uniform(0, 0.05)
+    mottling += noise(rng, rng.uniform(1, 2)) * log_uniform(rng, 0.003, 0.08)  # sandblasting
     albedo *= 1 + mottling[..., None]
     albedo = np.clip(blur(albedo, 0.5), 0.002, 0.92)
-    roughness, specular = rng.uniform(0.28, 0.62), log_uniform(rng, 0.2, 1.5)
-    return Material(albedo, roughness, specular, translucency)
+    return Material(albedo, _roughness(rng, relief), log_uniform(rng, 0.5, 2.5), translucency)
+
+
+def _roughness(rng: Generator, relief: Relief) -> np.ndarray:
+    """A mould is often sandblasted in some parts, and polished in others."""
+    roughness = np.full(relief.mask.shape, log_uniform(rng, 0.17, 0.6), np.float32)
+    if rng.random() < 0.4:
+        roughness[relief.contact] = rng.uniform(0.35, 0.7)
+    if rng.random() < 0.4:
+        roughness[relief.parts <= ARCH] = rng.uniform(0.15, 0.7)
+    return blur(roughness, 0.6)
 
 
 def _paint(rng: Generator) -> np.ndarray:

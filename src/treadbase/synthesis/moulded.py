@@ -1,9 +1,9 @@
 """A procedural sole: an outline, zones of tread, a rim, an arch, grooves and lettering.
 
-The sole is built as a `recess`: (H, W) millimetres below the plane that touches the ground. `parts`
-numbers the pieces that may differ in colour, and `inner` is the distance inside the tread's edge.
-Each feature changes `recess` and `parts` in place.
+It is drawn as a `Layout`, which each feature changes in place, and then `cast`.
 """
+
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -35,32 +35,55 @@ MIDSOLE, UPPER, RIM, ARCH, BADGE, BADGE_LETTERS, ZONES = range(7)
 FLOOR_DEPTH_SHARE = 0.7  # Deeper than this share of its grooves, a zone is floor.
 
 
-def moulded_sole(
-    rng: Generator, pattern: np.ndarray | None = None, mask: np.ndarray | None = None
-) -> Relief:
-    """A random sole, or one with the given pattern (a distance field) and outline."""
-    mask = random_outline(rng) if mask is None else mask
-    edge = distance_mm(mask, 1.5)
-    skirt = _skirt_mm(rng) if pattern is None else np.float32(rng.uniform(0.5, 2))
-    inner = edge - skirt
-    depth_mm = log_uniform(rng, 0.9, 6)
-    if pattern is None:
-        recess, parts = _zones(rng, inner, depth_mm)
-        for feature, chance in (
-            (_flex_grooves, 0.35),
-            (_channel, 0.3),
-            (_rim, 0.55),
-            (_arch, 0.65),
-            (_badge, 0.7),
-        ):
-            if rng.random() < chance:
-                feature(rng, recess, parts, inner)
-    else:
-        recess, parts = _around_pattern(rng, pattern, depth_mm)
+@dataclass(frozen=True)
+class Layout:
+    """A tread as its designer draws it, in (H, W) maps, before it has a side wall or a curve."""
 
+    mask: np.ndarray
+    inner: np.ndarray  # millimetres inside the tread's edge
+    recess: np.ndarray  # millimetres below the plane that touches the ground
+    parts: np.ndarray  # numbers the pieces that may differ in colour
+
+
+def moulded_sole(rng: Generator) -> Relief:
+    """A random sole, of the kind that most trainers have."""
+    return cast(rng, zoned_layout(rng))
+
+
+def zoned_layout(rng: Generator) -> Layout:
+    """Zones of different patterns, with some of the features that real soles have."""
+    mask, inner = blank(rng)
+    layout = Layout(mask, inner, *_zones(rng, inner, log_uniform(rng, 0.9, 6)))
+    for feature, chance in (
+        (add_flex_grooves, 0.35),
+        (add_channel, 0.3),
+        (add_rim, 0.55),
+        (add_arch, 0.65),
+        (add_badge, 0.7),
+    ):
+        if rng.random() < chance:
+            feature(rng, layout)
+    return layout
+
+
+def patterned_layout(rng: Generator, pattern: np.ndarray, mask: np.ndarray) -> Layout:
+    """A layout whose tread (a distance field) and outline are given."""
+    inner = distance_mm(mask, 1.5) - np.float32(rng.uniform(0.5, 2))
+    return Layout(mask, inner, *_around_pattern(rng, pattern, log_uniform(rng, 0.9, 6)))
+
+
+def blank(rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The `mask` and `inner` of a random sole with no tread yet."""
+    mask = random_outline(rng)
+    return mask, distance_mm(mask, 1.5) - _skirt_mm(rng)
+
+
+def cast(rng: Generator, layout: Layout) -> Relief:
+    """The sole in three dimensions, with its side wall, fillets, curvature and grain."""
+    mask, inner, parts = layout.mask, layout.inner, layout.parts.copy()
     # Outside the tread, the side wall falls away: first midsole, and then upper.
     wall = np.maximum(-inner, 0)
-    recess += wall * rng.uniform(1, 3.5) + ramp(wall, 0.6) * rng.uniform(0.3, 3)
+    recess = layout.recess + (wall * rng.uniform(1, 3.5) + ramp(wall, 0.6) * rng.uniform(0.3, 3))
     parts[wall > rng.uniform(0, 3)] = MIDSOLE
     parts[wall > rng.uniform(3, 8)] = UPPER
     recess = blur(recess, rng.uniform(0.3, 0.55))
@@ -179,7 +202,7 @@ def _around_pattern(
     return recess.astype(np.float32), parts.astype(np.int32)
 
 
-def _flex_grooves(rng: Generator, recess: np.ndarray, parts: np.ndarray, inner: np.ndarray) -> None:
+def add_flex_grooves(rng: Generator, layout: Layout) -> None:
     """Deep grooves across the sole, and often one along it."""
     along, across = turned(rng.normal(0, 0.2), 0, rng.uniform(0, 40))
     phase = across + along**2 * rng.normal(0, 0.004) + rng.uniform(0, 3) * noise(rng, 90)
@@ -188,11 +211,11 @@ def _flex_grooves(rng: Generator, recess: np.ndarray, parts: np.ndarray, inner: 
         field = np.minimum(field, np.abs(X + 5 * noise(rng, 200)) - rng.uniform(0.8, 3))
     groove = mould(rng, field, rng.uniform(2, 7))
     if rng.random() < 0.5:
-        parts[groove > 1.5] = MIDSOLE
-    np.maximum(recess, groove, out=recess)
+        layout.parts[groove > 1.5] = MIDSOLE
+    np.maximum(layout.recess, groove, out=layout.recess)
 
 
-def _channel(rng: Generator, recess: np.ndarray, parts: np.ndarray, inner: np.ndarray) -> None:
+def add_channel(rng: Generator, layout: Layout) -> None:
     """A hollow of bare foam down the middle, or between pods of rubber."""
     along, across = turned(rng.normal(0, 0.08), rng.normal(0, 4), rng.uniform(170, 250))
     width = rng.uniform(7, 22)
@@ -201,10 +224,10 @@ def _channel(rng: Generator, recess: np.ndarray, parts: np.ndarray, inner: np.nd
     )
     if rng.random() < 0.35:
         inside = np.maximum(inside, 14 * (noise(rng, 110) - 0.6))
-    _sink(rng, recess, parts, distance_mm(inside > 0), MIDSOLE)
+    _sink(rng, layout, distance_mm(inside > 0), MIDSOLE)
 
 
-def _arch(rng: Generator, recess: np.ndarray, parts: np.ndarray, inner: np.ndarray) -> None:
+def add_arch(rng: Generator, layout: Layout) -> None:
     """A band across the waist that does not touch the ground."""
     along, across = turned(rng.normal(0, 0.25), rng.normal(0, 15), rng.uniform(165, 195))
     inside = (
@@ -214,41 +237,40 @@ def _arch(rng: Generator, recess: np.ndarray, parts: np.ndarray, inner: np.ndarr
         + along * rng.normal(0, 0.2)
     )
     if rng.random() < 0.3:  # The tread goes on, lifted.
-        recess += ramp(inside + 8, 30) * rng.uniform(2, 7)
+        layout.recess[:] += ramp(inside + 8, 30) * rng.uniform(2, 7)
         return
     if rng.random() < 0.45:  # It stops short of the sides.
-        inside = np.minimum(inside, inner - rng.uniform(5, 14))
-    _sink(rng, recess, parts, inside, ARCH)
+        inside = np.minimum(inside, layout.inner - rng.uniform(5, 14))
+    _sink(rng, layout, inside, ARCH)
 
 
-def _sink(
-    rng: Generator, recess: np.ndarray, parts: np.ndarray, inside: np.ndarray, part: int
-) -> None:
+def _sink(rng: Generator, layout: Layout, inside: np.ndarray, part: int) -> None:
     """Replace the tread where `inside` is positive by a hollow with a plain or faint floor."""
     floor = rng.uniform(1.2, 6) + ramp(inside, rng.uniform(6, 25)) * rng.uniform(0, 7)
     if rng.random() < 0.45:
         decoration = patterns.random_pattern(rng, (0, 180), log_uniform(rng, 3, 25))
         floor += mould(rng, decoration, rng.uniform(0.3, 1.5))
-    recess += (floor - recess) * ramp(inside, log_uniform(rng, 0.6, 4))
-    parts[inside > 0.5] = part
+    layout.recess[:] += (floor - layout.recess) * ramp(inside, log_uniform(rng, 0.6, 4))
+    layout.parts[inside > 0.5] = part
 
 
-def _rim(rng: Generator, recess: np.ndarray, parts: np.ndarray, inner: np.ndarray) -> None:
+def add_rim(rng: Generator, layout: Layout) -> None:
     """A wall around the edge: notched, patterned or plain."""
     width, gap = rng.uniform(3, 13), rng.uniform(0.8, 3) * (rng.random() < 0.7)
-    field = width - inner
+    field = width - layout.inner
     if rng.random() < 0.7:
         period, share = log_uniform(rng, 2.6, 20), rng.uniform(0.45, 0.85)
         field = np.minimum(field, patterns.stripes(along_the_edge(), period, share))
     elif rng.random() < 0.5:
         field = np.minimum(field, patterns.random_pattern(rng, (0, 150), rng.uniform(2.4, 5)))
-    band = inner < width + gap
-    recess[band] = mould(rng, field, rng.uniform(1, 3.5))[band]
-    parts[band] = RIM
+    band = layout.inner < width + gap
+    layout.recess[band] = mould(rng, field, rng.uniform(1, 3.5))[band]
+    layout.parts[band] = RIM
 
 
-def _badge(rng: Generator, recess: np.ndarray, parts: np.ndarray, inner: np.ndarray) -> None:
+def add_badge(rng: Generator, layout: Layout) -> None:
     """A plaque with the maker's name, most often in the arch."""
+    recess, parts = layout.recess, layout.parts
     y = rng.uniform(150, 200) if rng.random() < 0.75 else rng.uniform(50, 265)
     letters = engraved_word(rng, rng.normal(0, 5), y, rng.uniform(18, 50))
     if (box := box_around(letters > 0)) is None:

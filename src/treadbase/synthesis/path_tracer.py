@@ -55,7 +55,7 @@ class PathTracer:
         surface = {
             "type": "principled",
             "base_color": colour,
-            "roughness": material.roughness,
+            "roughness": float(np.mean(material.roughness)),
             "specular": min(1, material.specular / 2),  # Mitsuba's 0.5 is plastic's 4%.
         }
         properties = mi.Properties()

@@ -1,9 +1,9 @@
 """Labels for real photos, so that a network can learn from its own better-informed answers.
 
-A label knows three things that one forward pass does not. It was predicted from a blurred photo,
-in which a glint along a groove cannot pass for a rib. It is weighed against brightness, since on
-rubber of one colour the tops are the lit parts, which renders understate. And it is fused with the
-labels of the photo's colourways, whose mistakes differ.
+A label knows four things that one forward pass does not. The photo is also read turned round, so
+that the light comes from the other side. The result is weighed against brightness, since on rubber
+of one colour the tops are the lit parts. Some of the forefoot and of the heel must touch the
+ground. And it is fused with the labels of the photo's colourways, whose mistakes differ.
 """
 
 from functools import lru_cache, partial
@@ -23,12 +23,15 @@ from treadbase.soles.intrinsics import sole_view
 from treadbase.soles.predictor import Predictor
 from treadbase.soles.registration import Tread
 
-GLINT_PX = 1.8  # a blur that hides glints and keeps ribs
 LUG_PX = 10  # brightness is taken relative to its surroundings at this scale
 # A mean contrast in log brightness beyond which it is a change of colour rather than shading.
 COLOUR_CONTRAST = 0.25
 HUE_CONTRAST = 0.12  # and likewise in the log ratios of the channels
 WALL_PX = 5  # The outline takes in this much side wall, which must not print.
+BRIGHTNESS_WEIGHT = 2  # beside 1 for the network, where the rubber is of one colour
+# Over a patch of forefoot or heel with this radius, at least this share touches the ground. A
+# network that finds less has taken broad lugs for a floor, and the grooves between them for ribs.
+PATCH_PX, LEAST_CONTACT = 40, 0.25
 # Turns evidence, in which a sure network counts for 1 or 2, into log odds.
 LOG_ODDS_PER_EVIDENCE = 2.5
 # A photo's colourways are sought among this many others whose gists are at least this like its own.
@@ -71,9 +74,13 @@ def _predict_alone(folder: Path, predictor: Predictor, name: str) -> np.ndarray:
     if not (folder / "alone" / name).exists():
         photo = read_image(folder / "image" / name)
         mask = read_image(folder / "mask" / name, grey=True) > 0.5
-        maps = predictor.run(sole_view(blur(photo, GLINT_PX), mask))
-        if "contact" not in maps:
+        view = sole_view(photo, mask)
+        upright, turned = predictor.run(view), predictor.run(view[::-1, ::-1])
+        if "contact" not in upright:
             raise UsageError("labelling needs weights from `train decomposer`")
+        maps = {
+            kind: (upright[kind] + turned[kind][::-1, ::-1]) / 2 for kind in ("contact", "depth")
+        }
         contact = _weighed_against_brightness(maps["contact"], photo, mask)
         # Where brightness overrules the network, the relief must follow the print.
         depth = np.where(mask, (1 - contact) * np.maximum(maps["depth"], 0.5), 1)
@@ -94,11 +101,21 @@ def _weighed_against_brightness(
     lit = np.clip(relative / (blur_within(np.abs(relative), mask, LUG_PX) + 0.008), -2, 2)
     # Brightness says nothing where the colour changes, or where nothing nearby touches the ground.
     on_tread = np.minimum(blur_within(contact, mask, LUG_PX) / 0.3, 1)
-    trust = on_tread * _plainness(photo, mask)
-    belief = 2 * contact - 1
+    plain = _plainness(photo, mask)
+    misread = plain * _lack_of_contact(contact, mask)
+    trust = np.maximum(on_tread * plain, misread)
+    belief = (2 * contact - 1) * (1 - misread)
     wall = np.clip(1 - signed_distance(mask) / WALL_PX, 0, 1)
-    evidence = (2 - trust) * belief + trust * lit - 3 * wall
+    evidence = (2 - trust) * belief + BRIGHTNESS_WEIGHT * trust * lit - 3 * wall
     return expit(LOG_ODDS_PER_EVIDENCE * evidence) * mask
+
+
+def _lack_of_contact(contact: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """(H, W): 1 where the forefoot or the heel touches too little to be walked on."""
+    from_toe = np.linspace(0, 1, len(mask))[:, None]
+    bears_weight = np.interp(from_toe, (0.35, 0.45, 0.75, 0.83), (1, 0, 0, 1))  # not the waist
+    shortfall = LEAST_CONTACT - blur_within(contact, mask, PATCH_PX)
+    return (bears_weight * np.clip(shortfall / 0.1, 0, 1)).astype(np.float32)
 
 
 def _plainness(photo: np.ndarray, mask: np.ndarray) -> np.ndarray:
