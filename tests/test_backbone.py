@@ -6,7 +6,6 @@ import safetensors.torch
 import torch
 
 from treadbase.networks import backbone
-from treadbase.networks.pretrained import CONVNEXT
 from treadbase.networks.runtime import device
 
 # From the names in timm's file to those of `transformers`.
@@ -28,7 +27,7 @@ def their_convnext():
     from transformers import ConvNextConfig, ConvNextModel  # Only this test waits for it.
 
     weights = {}
-    for name, weight in safetensors.torch.load_file(CONVNEXT.file()).items():
+    for name, weight in safetensors.torch.load_file(backbone.backbone_file()).items():
         for pattern, replacement in RENAMING.items():
             name = re.sub(pattern, replacement, name)
         if not name.startswith("head.fc"):

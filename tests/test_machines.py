@@ -1,7 +1,6 @@
 """Other machines: a cluster's workers, a GPU, and the hub that the backbone comes from."""
 
 import hashlib
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -12,8 +11,7 @@ from distributed import LocalCluster
 
 from treadbase import cluster, parallel
 from treadbase.errors import ModelError, UsageError
-from treadbase.networks import runtime
-from treadbase.networks.pretrained import CONVNEXT
+from treadbase.networks import backbone, runtime
 from treadbase.networks.weights import Network, load_network, save_network
 from treadbase.parallel import run_jobs
 
@@ -84,8 +82,8 @@ def test_a_damaged_backbone_is_fetched_again_at_the_pinned_revision(tmp_path, mo
         return str(cached)
 
     monkeypatch.delenv("TREADBASE_MODELS", raising=False)
-    model = replace(CONVNEXT, sha256=hashlib.sha256(b"sound").hexdigest())
+    monkeypatch.setattr(backbone, "SHA256", hashlib.sha256(b"sound").hexdigest())
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     for _ in range(2):
-        assert model.file().read_bytes() == b"sound"
+        assert backbone.backbone_file().read_bytes() == b"sound"
     assert [len(revision) for revision in fetched] == [40]

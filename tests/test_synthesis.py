@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from treadbase.conventions import depth_from_mm
 from treadbase.synthesis import layouts, lights, materials
@@ -68,8 +67,8 @@ def test_a_mirrored_example_keeps_its_normals_and_light_true_to_its_picture():
     """Its depth rises to the right, where its normals and its light point."""
     maps = {name: np.full((8, 8, count), 128) for name, count in CHANNELS.items()}
     maps["depth"][..., 0], maps["normal"][..., 0] = np.arange(8), 255
-    example = Example(torch.from_numpy(np.uint8(np.dstack([*maps.values()]))), EVERYWHERE, 1, False)
-    batch = batch_of(np.random.default_rng(0), [example.on_device()] * 8, None)
+    example = Example(np.uint8(np.dstack([*maps.values()])), EVERYWHERE[:8, :8], 1, False)
+    batch = batch_of(np.random.default_rng(0), [example] * 8)
     rises = (batch.depth[:, 0, 0, -1] > batch.depth[:, 0, 0, 0]).tolist()
     assert set(rises) == {True, False}
     assert (batch.normal[:, 0, 0, 0] > 0.5).tolist() == rises

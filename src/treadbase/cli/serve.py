@@ -96,19 +96,14 @@ def _opened_in_browser(link: str) -> Iterator[None]:
 
 
 @app.command()
-def models(
-    folder: Annotated[Path, typer.Argument(help="A folder to carry.")],
-    teacher: Annotated[
-        bool, typer.Option("--teacher", help="Also DINOv2, for `train decomposer --teacher`.")
-    ] = False,
-) -> None:
+def models(folder: Annotated[Path, typer.Argument(help="A folder to carry.")]) -> None:
     """Fetch the pretrained model, for a machine with no internet.
 
     Example: treadbase models usb/models
     """
-    from treadbase.networks.pretrained import CONVNEXT, DINOV2
+    from treadbase.networks import backbone
 
+    os.environ.pop("TREADBASE_MODELS", None)
     folder.mkdir(parents=True, exist_ok=True)
-    for model in (CONVNEXT, DINOV2) if teacher else (CONVNEXT,):
-        shutil.copyfile(model.from_hub(), folder / model.file_name)
+    shutil.copyfile(backbone.backbone_file(), folder / backbone.FILE_NAME)
     say(f"Copy {folder} to the other machine, and set TREADBASE_MODELS there to its path")

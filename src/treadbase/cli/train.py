@@ -62,32 +62,15 @@ def decomposer(
     start: Start = None,
     steps: Steps = 5000,
     seed: Seed = 0,
-    batch: Annotated[
-        Literal["crops", "soles"],
-        typer.Option(help="Six crops a step, or 16 whole soles for a GPU."),
-    ] = "crops",
-    teacher: Annotated[
-        bool, typer.Option("--teacher", help="Train the large network that labels photos.")
-    ] = False,
 ) -> None:
     """Train the default model, which has a contact head.
 
     Example: treadbase train decomposer --synthetic renders --out runs/decomposer
     """
-    from treadbase.training.contact import DIETS, train_contact
+    from treadbase.training.contact import train_contact
 
     with working("Training") as progress:
-        path = train_contact(
-            out,
-            synthetic,
-            real or [],
-            start,
-            steps,
-            seed,
-            progress,
-            diet=DIETS[batch],
-            teacher=teacher,
-        )
+        path = train_contact(out, synthetic, real or [], start, steps, seed, progress)
     say(f"The weights are in {path}")
 
 

@@ -4,16 +4,27 @@ The network is small enough to state here, which spares users timm and torchvisi
 to the ConvNeXt of `transformers`. The weights keep the names that timm gave them.
 """
 
+import os
 import threading
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
 from safetensors import safe_open
 
-from treadbase.networks.pretrained import CONVNEXT
+from treadbase.errors import ModelError
+from treadbase.files import sha256_of
 from treadbase.networks.runtime import device, fast_dtype, moving_to_device
+
+HUB_NAME = "timm/convnext_tiny.fb_in22k"
+HUB_FILE = "model.safetensors"
+# Some mirrors hold only the branch, so it is tried after the pinned commit. The hash decides.
+REVISIONS = ("342f2588bb2ea79d793d0712c9be16ec6ae0149a", "main")
+SHA256 = "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b"
+FILE_NAME = "convnext_tiny.fb_in22k.safetensors"  # in a folder that `treadbase models` wrote
 
 WIDTHS = (96, 192, 384, 768)  # the channels of each stage
 DEPTHS = (3, 3, 9, 3)  # the blocks of each stage
@@ -21,12 +32,54 @@ DEPTHS = (3, 3, 9, 3)  # the blocks of each stage
 PIXEL_MEAN = 0.45
 PIXEL_SPREAD = 0.225
 
+_OFFLINE_CURE = (
+    "on a connected machine run `treadbase models FOLDER`, copy FOLDER here, "
+    "and set TREADBASE_MODELS to it"
+)
 _loading = threading.Lock()
+
+
+def backbone_file() -> Path:
+    """From the folder in TREADBASE_MODELS if that is set, else from the Hugging Face hub."""
+    if not (folder := os.environ.get("TREADBASE_MODELS")):
+        return _from_hub()
+    path = Path(folder) / FILE_NAME
+    if not _is_sound(path):
+        raise ModelError(f"{path} is {'damaged' if path.exists() else 'missing'}; {_OFFLINE_CURE}")
+    return path
+
+
+def _from_hub() -> Path:
+    """Once a sound file is in the cache, the hub is never contacted again."""
+    from huggingface_hub import hf_hub_download
+
+    failure = None
+    # Unless a download is forced, the hub's client hands back a damaged copy again, and keeps a
+    # user with no internet waiting while it retries.
+    for fetch, revision in product((False, True), REVISIONS):
+        try:
+            file = hf_hub_download(
+                HUB_NAME,
+                HUB_FILE,
+                revision=revision,
+                local_files_only=not fetch,
+                force_download=fetch,
+            )
+        except Exception as error:  # The hub's errors share no base class.
+            failure = error
+            continue
+        if _is_sound(Path(file)):
+            return Path(file)
+    raise ModelError(f"the model {HUB_NAME} could not be downloaded; {_OFFLINE_CURE}") from failure
+
+
+def _is_sound(path: Path) -> bool:
+    return path.is_file() and sha256_of(path) == SHA256
 
 
 @cache
 def _weights() -> dict[str, torch.Tensor]:
-    with safe_open(CONVNEXT.file(), "pt") as file, torch.inference_mode(False):
+    with safe_open(backbone_file(), "pt") as file, torch.inference_mode(False):
         names = file.keys()
         weights = {name: file.get_tensor(name) for name in names if not name.startswith("head")}
         # Each block ends by scaling its channels, which its last layer can do for nothing.

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -57,7 +57,6 @@ class Task(nn.Module):
     """Something to learn. Its modules are checkpointed; those in `learners` are updated."""
 
     learners: dict[str, nn.Module]
-    pretrained: Sequence[nn.Parameter] = ()  # These learn more slowly, so as not to forget.
     pictures: list[torch.Tensor]  # (N, 1 or 3, H, W) from the latest step, to look at
 
     def losses(self, rng: Generator, step: int) -> Iterator[tuple[str, Losses]]:
@@ -80,14 +79,11 @@ def fit(task: Task, folder: Path, schedule: Schedule, progress: Progress = silen
     if device().type == "cuda":
         # NCCL works on the current device, which would be the first GPU in every process.
         torch.cuda.set_device(device())
-        torch.backends.cudnn.benchmark = True  # Every step has the same shapes.
     if "WORLD_SIZE" in os.environ and not dist.is_initialized():
         dist.init_process_group("nccl" if device().type == "cuda" else "gloo")
     on_device(task).eval()
     optimisers = {
-        name: Optimiser(
-            module.train(), schedule.betas, schedule.weight_decay, schedule.muon, task.pretrained
-        )
+        name: Optimiser(module.train(), schedule.betas, schedule.weight_decay, schedule.muon)
         for name, module in task.learners.items()
     }
     checkpoint = folder / "checkpoint.safetensors"

@@ -1,12 +1,8 @@
 """One learner's update: gradients averaged over processes, then Adam or Muon."""
 
-from collections.abc import Sequence
-
 import torch
 import torch.distributed as dist
 from torch import nn
-
-PRETRAINED_RATE_SHARE = 0.015
 
 
 def _as_matrix(kernel: torch.Tensor) -> torch.Tensor:
@@ -18,19 +14,12 @@ class Optimiser:
     """AdamW. With `muon`, convolutions take orthogonalised steps instead, which suit short runs."""
 
     def __init__(
-        self,
-        module: nn.Module,
-        betas: tuple[float, float],
-        weight_decay: float,
-        muon: bool,
-        pretrained: Sequence[nn.Parameter] = (),
+        self, module: nn.Module, betas: tuple[float, float], weight_decay: float, muon: bool
     ) -> None:
         self.parameters = list(module.parameters())
-        slow = set(pretrained)
-        new = [p for p in self.parameters if p not in slow]
         # Muon takes only matrices, so it is given a view of each kernel.
-        self.kernels = {p: _as_matrix(p) for p in new if muon and p.ndim == 4}
-        rest = [p for p in new if p not in self.kernels]
+        self.kernels = {p: _as_matrix(p) for p in self.parameters if muon and p.ndim == 4}
+        rest = [p for p in self.parameters if p not in self.kernels]
         self.parts: list[torch.optim.Optimizer] = [
             torch.optim.AdamW(rest, betas=betas, weight_decay=weight_decay, fused=True)
         ]
@@ -41,10 +30,6 @@ class Optimiser:
                     matrices, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"
                 )
             )
-        self.rate_shares = [1.0] * len(self.parts)
-        if pretrained:
-            self.parts.append(torch.optim.AdamW(pretrained, betas=betas, fused=True))
-            self.rate_shares.append(PRETRAINED_RATE_SHARE)
 
     def step(self, loss: torch.Tensor, rate: float) -> None:
         """Update this learner alone, whatever other modules the loss passed through."""
@@ -58,8 +43,8 @@ class Optimiser:
             parameter.grad = torch.empty_like(parameter).copy_(gradient.reshape(parameter.shape))
             if parameter in self.kernels:
                 self.kernels[parameter].grad = _as_matrix(parameter.grad)
-        for part, share in zip(self.parts, self.rate_shares, strict=True):
-            part.param_groups[0]["lr"] = rate * share
+        for part in self.parts:
+            part.param_groups[0]["lr"] = rate
             part.step()
 
     def state(self) -> dict[str, torch.Tensor]:

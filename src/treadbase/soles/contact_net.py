@@ -20,6 +20,7 @@ from treadbase.soles.intrinsics import Intrinsics
 
 INPUTS = 7  # RGB, two kinds of contrast, the mask, and the place from toe to heel
 OUTPUTS = (1, 1, 3, 3)  # depth, contact, albedo and normal
+PRETRAINED_LEVELS = (1, 2)  # at strides 4 and 8, where the backbone's first two stages join
 GIST_LEVEL, GIST_WIDTH = 2, 64
 # Added to brightness before its log, and to its spread before dividing, so that noise stays small.
 BLACK_LEVEL, NOISE_LEVEL = 0.06, 0.012
@@ -27,21 +28,18 @@ BLACK_LEVEL, NOISE_LEVEL = 0.06, 0.012
 
 
 class ContactNet(Network):
-    """From a `sole_view` to its intrinsics. `widths` are the channels at strides 2, 4, 8, ...
+    """From a `sole_view` to its intrinsics. `widths` are the channels at strides 2, 4, 8, ..."""
 
-    The backbone's first `stages` join it, from the level of stride 4 on.
-    """
-
-    def __init__(self, widths: Sequence[int] = (32, 64, 96, 128, 128), stages: int = 2) -> None:
-        super().__init__(widths=widths, stages=stages)
+    def __init__(self, widths: Sequence[int] = (32, 64, 96, 128, 128)) -> None:
+        super().__init__(widths=widths)
         # At each level `down` halves the size, `adapt` adds frozen features, and `think` mixes.
         self.down = nn.ModuleList(
             conv_block(inputs, outputs, kernel=4 if inputs == INPUTS else 3, stride=2)
             for inputs, outputs in pairwise((INPUTS, *widths))
         )
         self.adapt = nn.ModuleList(
-            conv_block(backbone.WIDTHS[stage], widths[stage + 1], kernel=1)
-            for stage in range(stages)
+            conv_block(backbone.WIDTHS[stage], widths[level], kernel=1)
+            for stage, level in enumerate(PRETRAINED_LEVELS)
         )
         self.think = nn.ModuleList(
             [conv_block(widths[0], widths[0]), *(Residual(width) for width in widths[1:])]
@@ -77,29 +75,20 @@ class ContactNet(Network):
             contact=contact,
         )
 
-    def pretrained_parameters(self) -> list[nn.Parameter]:
-        """Those that it fine-tunes: none, since its backbone is frozen and is not a part of it."""
-        return []
-
     def _encoded(self, view: torch.Tensor) -> list[torch.Tensor]:
         """One (N, width, H / stride, W / stride) map for each level."""
         photo, mask, along = view.split([3, 1, 1], dim=1)
         ratio, contrast = _local_contrast(photo, mask)
-        guides = self._guides(photo + contrast / 8)
+        pretrained = backbone.backbone_features(photo + contrast / 8, backbone.DEPTHS[:2])
         inputs = torch.cat([(photo - 0.5) * 2 * mask, ratio, contrast, mask, along * 2 - 1], dim=1)
         levels = [inputs.contiguous(memory_format=torch.channels_last)]
         for level, (down, think) in enumerate(zip(self.down, self.think, strict=True)):
             halved = down(levels[-1])
-            levels.append(think(halved + guides[level] if level in guides else halved))
+            if level in PRETRAINED_LEVELS:
+                stage = PRETRAINED_LEVELS.index(level)
+                halved = halved + self.adapt[stage](normalise_channels(pretrained[stage]))
+            levels.append(think(halved))
         return levels[1:]
-
-    def _guides(self, picture: torch.Tensor) -> dict[int, torch.Tensor]:
-        """For some of the levels, what pretrained features add to them."""
-        stages = backbone.backbone_features(picture, backbone.DEPTHS[: len(self.adapt)])
-        return {
-            level: adapt(normalise_channels(features))
-            for level, (adapt, features) in enumerate(zip(self.adapt, stages, strict=True), 1)
-        }
 
 
 def _local_contrast(photo: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

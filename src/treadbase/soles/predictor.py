@@ -20,7 +20,6 @@ from treadbase.soles.outline_net import OutlineNet
 from treadbase.soles.prediction import Prediction
 from treadbase.soles.shoerinsics import Decomposer
 from treadbase.soles.slant import SoleShapes
-from treadbase.soles.teacher import Teacher
 from treadbase.soles.thresholds import adaptive_contact
 
 # A print is doubtful if less of the sole than this touches the ground. A studded boot has 0.1.
@@ -123,7 +122,7 @@ def _doubts_about_print(contact: np.ndarray) -> list[str]:
 # The digest is part of each key, so that a file which is trained anew is loaded anew.
 @cache
 def _decomposer(path: Path, digest: str) -> ContactNet | Decomposer:
-    kinds: tuple[type[ContactNet | Decomposer], ...] = (ContactNet, Teacher, Decomposer)
+    kinds: tuple[type[ContactNet | Decomposer], ...] = (ContactNet, Decomposer)
     return load_network(path, *kinds)
 
 

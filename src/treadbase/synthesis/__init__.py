@@ -1,8 +1,9 @@
 """Made-up soles, photos and marks, with the truth that real ones lack.
 
-- A sole's shape: `patterns` and `moulded` draw a `relief`, or `lab_prints` takes one from a print.
+- A sole's shape: `moulded` and `layouts` lay `patterns` out and cast them as a `relief`, or
+  `lab_prints` takes one from a print.
 - Its photo: `horizon` or `path_tracer` renders it in `materials` under `lights`, and `dataset`
-  writes the renders. Training then adds a `finish`, `staging` and a `camera`.
+  writes what a `viewpoint` sees. Training then adds a `finish`, `staging` and a `camera`.
 - Treads with known pattern words, for the tagger: `motifs` and `worded`.
 - Marks and their surroundings: `marks`, `floors`, `rulers` and `scene_photos`.
 

@@ -1,6 +1,7 @@
 """Write rendered soles in the ShoeRinsics authors' folder layout, plus `print/`."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
@@ -70,18 +71,13 @@ def _make_sole(settings: SynthSettings, number: int) -> dict[str, bytes]:
     """All of one sole's files, by their paths within the folder."""
     rng = np.random.default_rng([settings.seed, number])
     relief = _relief(rng, settings)
-    if settings.renderer == "mitsuba":
-        from treadbase.synthesis.path_tracer import PathTracer
-
-        render = PathTracer(relief, settings.samples, number).render
-    else:
-        render = HorizonRenderer(relief).render
-
-    paper = settings.style == "paper"
+    render, paper = _renderer(settings, relief, number), settings.style == "paper"
+    # The paper's renders are seen from straight above.
     seen = np.asarray if paper else Viewpoint(rng, relief).seen
 
     def file(picture: np.ndarray, bits: int = 8) -> bytes:
-        inside = np.atleast_3d(relief.mask) if picture.ndim == 3 else relief.mask
+        """On a white ground."""
+        inside = relief.mask[..., None] if picture.ndim == 3 else relief.mask
         return encode_image(np.where(inside, picture, 1), bits=bits)
 
     name = f"{number:06d}"
@@ -105,6 +101,16 @@ def _make_sole(settings: SynthSettings, number: int) -> dict[str, bytes]:
         f"print/{name}.png": file(seen(relief.contact) < 0.5),
         f"mask/{name}.png": encode_image(relief.mask),
     }
+
+
+def _renderer(
+    settings: SynthSettings, relief: Relief, seed: int
+) -> Callable[[materials.Material, lights.Light], np.ndarray]:
+    if settings.renderer == "horizon":
+        return HorizonRenderer(relief).render
+    from treadbase.synthesis.path_tracer import PathTracer
+
+    return PathTracer(relief, settings.samples, seed).render
 
 
 def _relief(rng: Generator, settings: SynthSettings) -> Relief:

@@ -1,11 +1,10 @@
-"""Train the shipped decomposer, or its teacher, on renders and on labelled real photos.
+"""Train the shipped decomposer on renders and on labelled real photos.
 
 Renders teach relief from exact truth. Real photos teach what rubber looks like, from the labels of
 `labels.py`.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -14,44 +13,29 @@ from numpy.random import Generator
 
 from treadbase.networks.loop import Losses, Schedule, Task, fit, is_leader, process_rank
 from treadbase.networks.weights import load_network, save_network
-from treadbase.networks.window import WindowAhead
+from treadbase.networks.window import Window
 from treadbase.progress import Progress, silent
 from treadbase.soles.contact_net import ContactNet
 from treadbase.soles.intrinsics import Intrinsics
-from treadbase.soles.teacher import Teacher
-from treadbase.training.examples import UNKNOWN_LIGHT, Batch, Example, Examples, batch_of
+from treadbase.training.examples import UNKNOWN_LIGHT, Batch, Examples, batch_of
 from treadbase.training.folders import real_folders, synthetic_folders
 
-
-@dataclass(frozen=True)
-class Diet:
-    """How much a step learns from."""
-
-    batch: int
-    crop_px: int | None  # or whole soles
-    fresh: float  # new examples for each step; the rest of its batch have been seen before
-    kept: int  # examples in memory
-
-
-DIETS = {
-    "crops": Diet(batch=6, crop_px=160, fresh=0.6, kept=100),
-    "soles": Diet(batch=16, crop_px=None, fresh=6, kept=1000),
-}
+BATCH = 6
+# So many examples are in memory, and so many of them are replaced at each step.
+KEPT, FRESH_PER_STEP = 100, 0.6
 
 
 class ContactTask(Task):
     """Predict the labels of soles, whatever their colours and however dirty."""
 
-    def __init__(self, network: ContactNet, examples: Examples, diet: Diet) -> None:
+    def __init__(self, network: ContactNet, examples: Examples) -> None:
         super().__init__()
-        self.network, self.diet = network, diet
+        self.network = network
         self.learners = {"decomposer": network}
-        self.pretrained = network.pretrained_parameters()
-        self.window = WindowAhead(examples, Example.on_device, diet.kept, diet.fresh, diet.batch)
+        self.window = Window(examples, KEPT, FRESH_PER_STEP)
 
     def losses(self, rng: Generator, step: int) -> Iterator[tuple[str, Losses]]:
-        examples = [self.window.draw(rng, step) for _ in range(self.diet.batch)]
-        batch = batch_of(rng, examples, self.diet.crop_px)
+        batch = batch_of(rng, [self.window.draw(rng, step) for _ in range(BATCH)])
         guess = self.network(batch.view)
         assert guess.contact is not None
         printed = (-guess.contact).sigmoid()
@@ -67,32 +51,19 @@ def train_contact(
     steps: int = 8000,
     seed: int = 0,
     progress: Progress = silent,
-    *,
-    diet: Diet = DIETS["crops"],
-    teacher: bool = False,
 ) -> Path:
     """Train from nothing or from `start`, and return the weights' file."""
     torch.manual_seed(seed)
     photos = real_folders(real, "depth", "print", "weight") if real else None
     examples = Examples(synthetic_folders(synthetic, "print"), photos, (seed, process_rank()))
-    network = _starting_network(start, teacher)
+    network = load_network(start, ContactNet).requires_grad_() if start else ContactNet()
     rate = 1e-3 if start else 2e-3
     schedule = Schedule(steps, rate, seed, weight_decay=0.03, anneal=True, muon=True)
-    fit(ContactTask(network, examples, diet), out, schedule, progress)
-    weights = out / f"{'teacher' if teacher else 'decomposer'}.safetensors"
+    fit(ContactTask(network, examples), out, schedule, progress)
+    weights = out / "decomposer.safetensors"
     if is_leader():
         save_network(network, weights)
     return weights
-
-
-def _starting_network(start: Path | None, teacher: bool) -> ContactNet:
-    if start:
-        return load_network(start, Teacher if teacher else ContactNet).requires_grad_()
-    if not teacher:
-        return ContactNet()
-    network = Teacher()
-    network.load_dinov2()
-    return network
 
 
 def _losses(guess: Intrinsics, contact_logits: torch.Tensor, batch: Batch) -> Losses:

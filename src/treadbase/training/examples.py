@@ -1,4 +1,4 @@
-"""What the decomposer learns from: whole soles in disguise, and batches cut from them.
+"""What the decomposer learns from: whole soles in disguise, and batches of crops cut from them.
 
 An example is repainted, soiled and photographed at random while its labels stay as they are, so
 that the network learns that colour and dirt are not relief.
@@ -15,7 +15,7 @@ from numpy.random import Generator
 from treadbase import geometry
 from treadbase.conventions import PX_PER_MM
 from treadbase.images import blur, quantise
-from treadbase.networks.runtime import device
+from treadbase.networks.runtime import device, to_batch
 from treadbase.randomness import log_uniform
 from treadbase.soles.intrinsics import sole_view
 from treadbase.synthesis.camera import photograph
@@ -24,6 +24,7 @@ from treadbase.synthesis.finish import deepened
 from treadbase.synthesis.recolouring import recoloured, soiled
 from treadbase.training.folders import Folders, Sample, patch_place
 
+CROP_PX = 160
 SHARE_REAL = 0.5  # when there are real photos
 SHARE_RECOLOURED = 0.45
 SHARE_SOILED = 0.15
@@ -37,14 +38,10 @@ CHANNELS = {"view": 5, "depth": 1, "print": 1, "weight": 1, "albedo": 3, "normal
 class Example:
     """One sole, in bytes, so that many can wait in memory."""
 
-    maps: torch.Tensor  # (H, W, all the CHANNELS)
+    maps: np.ndarray  # (H, W, all the CHANNELS)
     mask: np.ndarray
     light: int  # its class, if the sole is a render
     repainted: bool  # If so, its albedo is no longer true.
-
-    def on_device(self) -> "Example":
-        """With its maps where the network is."""
-        return Example(self.maps.to(device()), self.mask, self.light, self.repainted)
 
 
 @dataclass(frozen=True)
@@ -85,18 +82,18 @@ class Examples:
         maps["weight"] = np.where(maps["mask"] > 0.5, maps["weight"], 1)
         stack = np.dstack([quantise(maps[name]) for name in CHANNELS])
         light = int(sole.get("light", UNKNOWN_LIGHT))
-        return Example(torch.from_numpy(stack), mask, light, repainted)
+        return Example(stack, mask, light, repainted)
 
 
-def batch_of(rng: Generator, examples: Sequence[Example], crop_px: int | None) -> Batch:
-    """Each example whole or as a square crop, mirrored at random, perhaps in swapped colours."""
+def batch_of(rng: Generator, examples: Sequence[Example]) -> Batch:
+    """A square crop of each example, mirrored at random, perhaps in swapped colours."""
     flips = rng.choice([-1, 1], (len(examples), 2))  # in x and in y
-    pieces, lights = [], []
+    crops, lights = [], []
     for example, flip in zip(examples, flips, strict=True):
-        piece = example.maps[patch_place(rng, example.mask, crop_px)] if crop_px else example.maps
-        pieces.append(piece.flip([axis for axis in (0, 1) if flip[1 - axis] < 0]))
+        crop = example.maps[patch_place(rng, example.mask, CROP_PX)]
+        crops.append(crop[:: flip[1], :: flip[0]])
         lights.append(_flipped_light(example.light, flip))
-    stack = torch.stack(pieces).permute(0, 3, 1, 2) / 255
+    stack = to_batch(crops) / 255
     view, depth, printed, weight, albedo, normal = stack.split([*CHANNELS.values()], dim=1)
     signs = torch.tensor(flips, device=device())[..., None, None]
     normal[:, :2] = 0.5 + (normal[:, :2] - 0.5) * signs
