@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from treadbase import Predictor
 from treadbase.conventions import FRAME_HEIGHT, FRAME_WIDTH
 from treadbase.errors import UsageError
-from treadbase.images import read_image
+from treadbase.images import read_image, write_image
 from treadbase.marks.ruler_net import RulerNet
 from treadbase.networks import loop
 from treadbase.networks.runtime import fast_precision
@@ -253,6 +253,22 @@ def test_the_cycle_loss_is_what_the_two_translators_fail_to_undo(trained, monkey
 def test_the_papers_preset_has_its_widths():
     levels = Decomposer(PRESETS["paper"].widths).encoder.levels
     assert [level[0].out_channels for level in levels] == [32, 64, 128, 256, 256, 256]
+
+
+def test_a_label_finds_the_lit_lugs_that_a_network_missed_but_not_at_the_waist(tmp_path):
+    class FindsNothing:
+        def run(self, view):
+            return {"contact": np.zeros(view.shape[:2]), "depth": np.ones(view.shape[:2])}
+
+    mask = np.pad(np.ones((FRAME_HEIGHT - 16, FRAME_WIDTH - 16), bool), 8)
+    lugs = mask & (np.indices(mask.shape) % 24 > 5).all(0)
+    write_image(tmp_path / "image/sole.png", np.where(lugs, 0.3, 0.24))
+    write_image(tmp_path / "mask/sole.png", mask)
+    label_folder(tmp_path, FindsNothing())
+    touching = read_image(tmp_path / "print/sole.png", grey=True) < 0.5
+    forefoot, waist = np.s_[30:240, 30:-30], np.s_[360:520]
+    assert np.mean(touching[forefoot] == lugs[forefoot]) > 0.9
+    assert not touching[waist].any()
 
 
 def test_a_resumed_run_equals_an_unbroken_one(data, tmp_path, monkeypatch):
