@@ -59,7 +59,6 @@ def make_stand_ins(folder, library):
     for name, pictures in {
         "references": DECOYS[:4],
         "other-views": DECOYS[4:6],
-        "every-second-sole": [SOLES / "sole_01.jpg"],
         "scene-photos": [SAMPLES / "mark.jpg", DECOYS[0]],
         "photos": [SOLES / "sole_01.jpg", SOLES / "sole_12.jpg"],
     }.items():

@@ -50,20 +50,7 @@ class HorizonRenderer:
         normals = torch.from_numpy(normal_map[self.mask].T.copy())  # (xyz, pixel)
         # (direction, pixel): how much of the light from that direction arrives.
         self.arriving = (torch.from_numpy(self.sky) @ normals).clamp_(min=0).mul_(visible)
-        self._mirror(normal_map, horizons.numpy())
-
-    def _mirror(self, normals: np.ndarray, horizons: np.ndarray) -> None:
-        """Find what each pixel would mirror into the camera."""
-        turning = np.square(np.gradient(normals, axis=(0, 1))).sum((0, 3))
-        # Where the surface curves within one pixel, that pixel mirrors a range of directions.
-        self.curving = np.sqrt(turning[self.mask] / 6)  # (pixel,) radians
-        self.facing = normals[self.mask, 2]  # (pixel,): the cosine to the camera
-        self.mirrored = 2 * self.facing[:, None] * normals[self.mask]  # (pixel, xyz)
-        self.mirrored[:, 2] -= 1
-        x, y, z = self.mirrored.T
-        azimuths = np.round(np.arctan2(y, x) / AZIMUTHS[1]).astype(int) % len(AZIMUTHS)
-        # (pixel,) radians by which the mirrored ray clears the sole.
-        self.clearance = np.arcsin(np.clip(z, -1, 1)) - horizons[azimuths, np.arange(len(z))]
+        self.mirror = _Mirror(normal_map, self.mask, horizons.numpy())
 
     def render(self, material: Material, light: Light) -> np.ndarray:
         """(H, W, 3) linear RGB."""
@@ -73,7 +60,9 @@ class HorizonRenderer:
         nearby_albedo = blur(material.albedo, BOUNCE_PX)
         shading = direct[..., None] + self._bounced(direct, nearby_albedo)
         shading = material.scattered(shading, nearby_albedo)
-        return material.albedo * shading + self._sheen(material, light)[..., None]
+        roughness = np.broadcast_to(material.roughness, self.mask.shape)[self.mask]
+        sheen = self._image(self.mirror.sheen(roughness, light) * material.specular, background=0)
+        return material.albedo * shading + sheen[..., None]
 
     def _bounced(self, direct: np.ndarray, nearby_albedo: np.ndarray) -> np.ndarray:
         """Where the sole hides the sky, it gives back some of the light that falls on it."""
@@ -84,20 +73,34 @@ class HorizonRenderer:
         trapped = np.clip(blur(enclosed, BOUNCE_PX), 0, 1)[..., None] * nearby_albedo
         return first / (1 - trapped / 1.5)
 
-    def _sheen(self, material: Material, light: Light) -> np.ndarray:
-        """(H, W) specular light: the sky in the mirror direction, blurred by the roughness."""
-        width = np.broadcast_to(np.square(material.roughness), self.mask.shape)[self.mask]
-        spread = np.hypot(SPREAD_PER_WIDTH * width, self.curving).astype(np.float32)
-        unhidden = expit(2 * self.clearance / spread)
-        # Schlick's approximation, by which a surface mirrors more at a grazing angle.
-        fresnel = HEAD_ON_REFLECTANCE + (1 - HEAD_ON_REFLECTANCE) * (1 - self.facing) ** 5
-        sheen = radiance(light, self.mirrored, spread) * unhidden * fresnel
-        return self._image(sheen * material.specular, background=0)
-
     def _image(self, values: torch.Tensor | np.ndarray, background: float = 1) -> np.ndarray:
         image = np.full(self.mask.shape, background, np.float32)
         image[self.mask] = np.asarray(values)
         return image
+
+
+class _Mirror:
+    """What each pixel inside the mask would mirror into the camera."""
+
+    def __init__(self, normal_map: np.ndarray, mask: np.ndarray, horizons: np.ndarray) -> None:
+        turning = np.square(np.gradient(normal_map, axis=(0, 1))).sum((0, 3))
+        # Where the surface curves within one pixel, that pixel mirrors a range of directions.
+        self.curving = np.sqrt(turning[mask] / 6)  # (pixel,) radians
+        self.facing = normal_map[mask, 2]  # (pixel,): the cosine to the camera
+        self.directions = 2 * self.facing[:, None] * normal_map[mask]  # (pixel, xyz)
+        self.directions[:, 2] -= 1
+        x, y, z = self.directions.T
+        azimuths = np.round(np.arctan2(y, x) / AZIMUTHS[1]).astype(int) % len(AZIMUTHS)
+        # (pixel,) radians by which the mirrored ray clears the sole.
+        self.clearance = np.arcsin(np.clip(z, -1, 1)) - horizons[azimuths, np.arange(len(z))]
+
+    def sheen(self, roughness: np.ndarray, light: Light) -> np.ndarray:
+        """(pixel,) specular light: the sky in the mirror direction, blurred by the roughness."""
+        spread = np.hypot(SPREAD_PER_WIDTH * roughness**2, self.curving).astype(np.float32)
+        unhidden = expit(2 * self.clearance / spread)
+        # Schlick's approximation, by which a surface mirrors more at a grazing angle.
+        fresnel = HEAD_ON_REFLECTANCE + (1 - HEAD_ON_REFLECTANCE) * (1 - self.facing) ** 5
+        return radiance(light, self.directions, spread) * unhidden * fresnel
 
 
 def _horizons(relief: Relief) -> np.ndarray:

@@ -100,7 +100,7 @@ def batch_of(rng: Generator, examples: Sequence[Example]) -> Batch:
     if rng.random() < 0.3:
         colours = rng.permutation(3).tolist()
         view[:, :3], albedo = view[:, colours], albedo[:, colours]
-    if rng.random() < 0.3:  # An outline is now and then heel up.
+    if rng.random() < 0.3:  # One crop in twenty is heel up, as an outline is now and then.
         view[0, 4] = 1 - view[0, 4]
     light = torch.tensor(lights, device=device())
     repainted = torch.tensor([example.repainted for example in examples], device=device())
