@@ -1,4 +1,8 @@
-"""Regenerate the bundled samples: python tools/make_samples.py"""
+"""Regenerate the bundled samples: python tools/make_samples.py
+
+The photos come out in other colours than the stored ones whenever the materials have changed, so
+run the tests and remake the manual's pictures afterwards.
+"""
 
 from pathlib import Path
 
