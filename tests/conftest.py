@@ -29,6 +29,13 @@ os.environ["OMP_WAIT_POLICY"] = "passive"  # Tests start processes that share fe
 watch.PERIOD_SECONDS = 3600  # No test may depend on when the server makes its rounds.
 keep_freed_memory()
 
+SLOW_FILES = {"manual", "durability", "evaluation", "quality", "linking", "scenes", "intelligence"}
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that no worker is left to finish one alone."""
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in SLOW_FILES)
+
 
 @dataclass
 class Ran:
