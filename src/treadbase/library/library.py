@@ -366,11 +366,12 @@ class Library:
         text: str = "",
         since: date | None = None,
         report: Report = lambda outcome: None,
+        run: Run | None = None,
     ) -> AddResult:
         """Take in references from a parcel or another library, which is left as it is."""
         with sharing.opened(Path(other)) as theirs:
             chosen = _chosen(theirs, where, text, since)
-            with self.run(_title([Path(other)])) as run:
+            with nullcontext(run) if run else self.run(_title([Path(other)])) as run:
                 problems = [f"in {other}, {problem}" for problem in theirs.problems()]
                 for note in problems + upkeep.catch_up(self.store, progress):
                     run.note(note)
