@@ -1,16 +1,14 @@
 """Other machines: a cluster's workers, a GPU, and the hub that the backbone comes from."""
 
-import hashlib
 from pathlib import Path
 from types import SimpleNamespace
 
-import huggingface_hub
 import pytest
 import torch
 from distributed import LocalCluster
 
 from treadbase.errors import ModelError, UsageError
-from treadbase.networks import backbone, runtime
+from treadbase.networks import runtime
 from treadbase.networks.weights import Network, load_network, save_network
 from treadbase.system import cluster, parallel
 from treadbase.system.parallel import run_jobs
@@ -68,22 +66,3 @@ def test_a_failing_gpu_is_not_blamed_on_the_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(Network, "to", fail)
     with pytest.raises(ModelError, match=r"GPU cannot be used \(CUDA error: out of memory\)"):
         load_network(tmp_path / "weights", Network)
-
-
-def test_a_damaged_backbone_is_fetched_again_at_the_pinned_revision(tmp_path, monkeypatch):
-    (cached := tmp_path / "blob").write_bytes(b"damaged")
-    fetched = []
-
-    def download(name, file, revision, local_files_only, force_download):
-        if not local_files_only:
-            assert force_download
-            fetched.append(revision)
-            cached.write_bytes(b"sound")
-        return str(cached)
-
-    monkeypatch.delenv("TREADBASE_MODELS", raising=False)
-    monkeypatch.setattr(backbone, "SHA256", hashlib.sha256(b"sound").hexdigest())
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-    for _ in range(2):
-        assert backbone.backbone_file().read_bytes() == b"sound"
-    assert [len(revision) for revision in fetched] == [40]

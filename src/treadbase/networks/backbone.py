@@ -8,7 +8,6 @@ import os
 import threading
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
 from pathlib import Path
 
 import torch
@@ -21,8 +20,7 @@ from treadbase.system.files import sha256_of
 
 HUB_NAME = "timm/convnext_tiny.fb_in22k"
 HUB_FILE = "model.safetensors"
-# Some mirrors hold only the branch, so it is tried after the pinned commit. The hash decides.
-REVISIONS = ("342f2588bb2ea79d793d0712c9be16ec6ae0149a", "main")
+# The hash pins the file. A commit would not do, since some mirrors hold only the branch.
 SHA256 = "2b40f8d53b566a8c08c0c75f93ff5ac6fa33bd213afb27ee40766af7ffe5943b"
 FILE_NAME = "convnext_tiny.fb_in22k.safetensors"  # in a folder that `treadbase models` wrote
 
@@ -51,26 +49,21 @@ def backbone_file() -> Path:
 
 def _from_hub() -> Path:
     """Once a sound file is in the cache, the hub is never contacted again."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
-    failure = None
-    # Unless a download is forced, the hub's client hands back a damaged copy again, and keeps a
-    # user with no internet waiting while it retries.
-    for fetch, revision in product((False, True), REVISIONS):
-        try:
-            file = hf_hub_download(
-                HUB_NAME,
-                HUB_FILE,
-                revision=revision,
-                local_files_only=not fetch,
-                force_download=fetch,
-            )
-        except Exception as error:  # The hub's errors share no base class.
-            failure = error
-            continue
-        if _is_sound(Path(file)):
-            return Path(file)
-    raise ModelError(f"the model {HUB_NAME} could not be downloaded; {_OFFLINE_CURE}") from failure
+    snapshots = Path(constants.HF_HUB_CACHE, f"models--{HUB_NAME.replace('/', '--')}", "snapshots")
+    if cached := next(filter(_is_sound, snapshots.glob(f"*/{HUB_FILE}")), None):
+        return cached
+    try:
+        # Unless it is forced, the client hands back a damaged copy, and retries at length offline.
+        path = Path(hf_hub_download(HUB_NAME, HUB_FILE, force_download=True))
+        if not _is_sound(path):
+            raise ValueError(f"{path} does not have the expected hash")
+    except Exception as error:  # The hub's errors share no base class.
+        raise ModelError(
+            f"the model {HUB_NAME} could not be downloaded; {_OFFLINE_CURE}"
+        ) from error
+    return path
 
 
 def _is_sound(path: Path) -> bool:
