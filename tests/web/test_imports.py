@@ -1,10 +1,9 @@
 """The library's routes, and folders and shops as jobs."""
 
-import os
 import threading
-import time
 
 import pytest
+from casework import picture, stored_bytes
 from conftest import DECOYS, SOLES
 from serving import running
 from shelf import filled, offered
@@ -12,7 +11,6 @@ from shops import Goods, serving_site, stock
 
 from treadbase import Library
 from treadbase.library import derived_files
-from treadbase.library.adding.uploads import Upload
 
 
 @pytest.fixture
@@ -53,11 +51,38 @@ def test_an_untidy_folder_goes_in_and_each_table_is_used_or_named(server):
     notes = "\n".join(result["notes"])
     assert all(word in notes for word in ("prices.csv", "http://[bad"))
     assert notes.startswith("lab/broken.png: refused")
-    assert "incoming" not in notes
+    assert "casework" not in notes
     store = server.bench.store
     assert [reference.brand for reference in store.references()] == ["Alder", "Birch", "", ""]
     assert {"lab", "uploaded files"} <= {source.name for source in store.sources()}
-    assert ({change.who for change in store.history()}, Upload.waiting(store.path)) == ({"Ann"}, [])
+    assert {change.who for change in store.history()} == {"Ann"}
+    assert (server.call("GET", "imports").json(), server.bench.book.vault.paths()) == ([], [])
+
+
+def test_two_loose_tables_of_one_name_are_two_sources_and_an_empty_one_is_named(server):
+    for name, brand in ("00.png", "Alder"), ("01.png", "Birch"), ("00.png", "Alder"):
+        table = f"file,brand\n{name},{brand}".encode()
+        sent = {name: (DECOYS[0].parent / name).read_bytes(), "catalog.csv": table}
+        result = finish(server, upload(server, sent | {"more.csv": b"file,brand\n"}))
+        assert "more.csv: left out" in result["notes"][0] and "no rows" in result["notes"][0]
+    sources = {source.name: source.references for source in server.bench.store.sources()}
+    assert sources == {"catalog.csv": 1, "catalog.csv (2)": 1}
+
+
+def test_a_purge_and_a_backup_reach_an_upload_of_references(server, tmp_path):
+    book, scene = server.bench.book, picture(0)
+    book.add_photo(book.open_case("24/1", "", "Ann"), "hall.png", scene, "mark", "Ann")
+    mistaken = {"week/hall.png": scene, "week/t.csv": b"case,file,place\n24/1,hall.png,Mill Lane"}
+    id, other = upload(server, mistaken | prints(1)), upload(server, {"t.csv": b"file\n00.png"})
+    assert book.inbox().folders == book.intakes() == []
+
+    server.bench.casework.purge(1, "", "Ann")
+    stored = stored_bytes(server.bench.store.path)
+    assert not any(trace in stored for trace in (scene, b"hall.png", b"Mill Lane"))
+    assert Library(server.bench.store.path).back_up(tmp_path / "copy") == []
+    with running(Library(tmp_path / "copy")) as copy:
+        assert finish(copy, id)["counts"] == {"added": 1}
+        assert [(u["id"], u["done"]) for u in copy.call("GET", "imports").json()] == [(other, 1)]
 
 
 def test_an_import_resumes_after_a_restart(tmp_path, monkeypatch):
@@ -86,7 +111,9 @@ def test_an_upload_that_was_cut_short_says_so(tmp_path):
     library = Library(tmp_path / "lib")
     with running(library) as server:
         id = upload(server, prints(1), expected=3)
-    os.utime(library.store.path / "incoming" / id, (0, time.time() - 30 * 24 * 3600))
+        with server.bench.book.db.writing() as db:
+            db.execute("UPDATE intakes SET created = '2020-01-01T00:00:00Z'")
+        server.bench.casework.filer.drop_old()
     with running(library) as server:
         [waiting] = server.call("GET", "imports").json()
         assert (waiting["id"], waiting["done"], waiting["total"]) == (id, 1, 3)

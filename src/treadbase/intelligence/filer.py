@@ -63,7 +63,7 @@ class Filer:
         """Stop it, and erase what has not been filed."""
         if job := self._job(id):
             self.jobs.cancel(job.id)
-        self.book.drop_intake(id)
+        self.book.drop_upload(id)
 
     def drop_old(self) -> None:
         """Only the list of what became of a filed folder's photos is ever erased unasked."""

@@ -106,19 +106,22 @@ class Library:
         progress: Progress = silent,
         report: Report = lambda outcome: None,
         run: Run | None = None,
+        uploaded: Mapping[str, Path | None] | None = None,
     ) -> AddResult:
         """Add photos, or lab `prints`, from files and folders. A bad file stops no other.
 
         What was removed stays out, unless it is the one file named or `restore` is set. `depth`
         is a folder of depth maps, named as the photos are, to use in place of the model's.
+        `uploaded` replaces `paths` and `catalog`: where each file lies, by its path as it was sent.
         """
         from treadbase.library.adding.ingest import ingest
         from treadbase.library.adding.sources import Request, gather
 
         named = [Path(paths)] if isinstance(paths, File) else [*map(Path, paths)]
         catalogue, maps = (Path(path) if path else None for path in (catalog, depth))
-        shown = run.shown if run else str
-        request = Request(named, "print" if prints else "photo", catalogue, download, maps, shown)
+        request = Request(
+            named, "print" if prints else "photo", catalogue, download, maps, uploaded
+        )
         pictures = gather(self.store, request)
         for own in [weights] if isinstance(weights, File) else weights or ():
             self.use_weights(own)

@@ -45,6 +45,13 @@ class Vault:
         """Of all its files, with any that a crash left half written."""
         return list((self.library / FOLDER).glob("*/*"))
 
+    def set_aside(self, path: Path) -> Path:
+        """Free a file's name at once, so that the same content can come while it is erased."""
+        hidden = path.with_name(f".{path.name[1:]}")  # No longer, so that a full disk takes it.
+        with suppress(FileNotFoundError):
+            files.replace(path, hidden)
+        return hidden
+
     def erase(self, paths: Iterable[Path]) -> None:
         """The caller holds `lock`. It needs no room on the disk."""
         for path in paths:

@@ -2,7 +2,8 @@
 
 import pathlib
 import tempfile
-from collections.abc import Callable, Iterator
+import uuid
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Annotated, Literal
@@ -11,14 +12,16 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, Field, StringConstraints
 
 from treadbase.cases.accounts import Role
+from treadbase.cases.store.arrivals import OF_REFERENCES
 from treadbase.errors import NotFoundError, TreadbaseError, UsageError
 from treadbase.formats.tables import write_table
-from treadbase.library.adding import second_chance, uploads
+from treadbase.library.adding import second_chance
 from treadbase.library.adding.runs import Run, running
-from treadbase.library.adding.sources import FETCHING_ADVICE, ONLY_ADDRESSES
+from treadbase.library.adding.sources import FETCHING_ADVICE, ONLY_ADDRESSES, top_folder
 from treadbase.library.library import Library, Report
 from treadbase.library.records import Account, Outcome, Status
 from treadbase.system.jobs import Job, Running
+from treadbase.system.rounds import attend_to
 from treadbase.web.dependencies import Bench, TheBench, Upload, Who
 from treadbase.web.references import PAGE, Offset
 from treadbase.web.reviews import without_options
@@ -107,15 +110,16 @@ class Entry(BaseModel):
 
 
 @router.post("/imports")
-def begin_import(bench: TheBench, files: Annotated[int, Query(ge=0)] = 0) -> Import:
+def begin_import(bench: TheBench, who: Who, files: Annotated[int, Query(ge=0)] = 0) -> Import:
     """`files` is how many will be sent, by which an upload that is cut short can say so."""
-    return _import(bench, uploads.Upload.begin(bench.store.path, files).id)
+    bench.book.begin_upload(OF_REFERENCES + (id := uuid.uuid4().hex), who.name, files)
+    return _import(bench, id)
 
 
 @router.get("/imports")
 def list_waiting(bench: TheBench) -> list[Import]:
     """Uploads that are still arriving, or whose sending or adding was cut short."""
-    waiting = [_import(bench, upload.id) for upload in uploads.Upload.waiting(bench.store.path)]
+    waiting = [_import(bench, id) for id in _waiting(bench)]
     return [upload for upload in waiting if upload.state != "adding"]
 
 
@@ -124,7 +128,9 @@ def upload_file(
     id: str, path: Annotated[str, Query(max_length=2000)], content: Upload, bench: TheBench
 ) -> None:
     """The body is the file. Its path within the dropped folder lets a catalogue name it."""
-    _unstarted(bench, id).put(path, content)
+    if _job(bench, id):
+        raise UsageError("this import has already started")
+    bench.book.receive(OF_REFERENCES + id, path, content)
 
 
 @router.post("/imports/{id}/start")
@@ -140,7 +146,7 @@ def start_import(
     if download:
         who.require(Role.ADMINISTRATOR, "have pictures fetched")
     if not _job(bench, id):
-        names = ", ".join(top.name for top in _unstarted(bench, id).tops()[:3]) or "no files"
+        names = _title(bench.book.upload(OF_REFERENCES + id).files)
         request = FolderRequest(prints=prints, restore=restore, download=download)
         bench.jobs.submit("import", request, examiner=who.name, title=f"Adding {names}", id=id)
     return _import(bench, id)
@@ -149,7 +155,9 @@ def start_import(
 @router.post("/imports/{id}/again")
 def renew_import(id: str, bench: TheBench) -> Import:
     """Give the files of one that failed or was cancelled a new id, to be started again."""
-    return _import(bench, _idle(bench, id).renewed().id)
+    _require_idle(bench, id)
+    bench.book.rename_upload(OF_REFERENCES + id, OF_REFERENCES + (new_id := uuid.uuid4().hex))
+    return _import(bench, new_id)
 
 
 @router.get("/imports/{id}")
@@ -160,7 +168,8 @@ def watch_import(id: str, bench: TheBench) -> Import:
 @router.delete("/imports/{id}")
 def drop_import(id: str, bench: TheBench) -> None:
     """Delete an upload that is not being added."""
-    _idle(bench, id).delete()
+    _require_idle(bench, id)
+    bench.book.drop_upload(OF_REFERENCES + id)
 
 
 @router.post("/shops")
@@ -227,13 +236,25 @@ def take_entries(run: RunNumber, chosen: Entries, bench: TheBench, who: Who) -> 
 def register_jobs(bench: Bench) -> None:
     """Say how imports are done, and delete the uploads that have been added."""
     library = bench.library
-    bench.jobs.register("import", FolderRequest, partial(_add_folder, library), lane="library")
+    bench.jobs.register("import", FolderRequest, partial(_add_folder, bench), lane="library")
     bench.jobs.register("take", TakingRequest, partial(_take, library), lane="library")
     # A shop may take hours, which a dropped folder should not wait for.
     bench.jobs.register("shop", ShopRequest, partial(_add_shops, library), lane="shops")
-    for upload in uploads.Upload.waiting(bench.store.path):
-        if (job := _job(bench, upload.id)) and job.state == "finished":
-            upload.delete()
+    attend_to(bench.book.take_over_earlier_uploads, partial(_drop_added, bench))
+
+
+def _drop_added(bench: Bench) -> None:
+    for id in _waiting(bench):
+        if (job := _job(bench, id)) and job.state == "finished":
+            bench.book.drop_upload(OF_REFERENCES + id)
+
+
+def _waiting(bench: Bench) -> list[str]:
+    return [id.removeprefix(OF_REFERENCES) for id in bench.book.uploads_of_references()]
+
+
+def _title(paths: Iterable[str]) -> str:
+    return ", ".join(sorted(set(map(top_folder, paths)))[:3]) or "no files"
 
 
 def _job(bench: Bench, id: str) -> Job | None:
@@ -243,22 +264,16 @@ def _job(bench: Bench, id: str) -> Job | None:
     return None
 
 
-def _unstarted(bench: Bench, id: str) -> uploads.Upload:
-    if _job(bench, id):
-        raise UsageError("this import has already started")
-    return uploads.Upload.named(bench.store.path, id)
-
-
-def _idle(bench: Bench, id: str) -> uploads.Upload:
+def _require_idle(bench: Bench, id: str) -> None:
     if (job := _job(bench, id)) and not job.has_ended:
         raise UsageError("this import is being added; cancel it first")
-    return uploads.Upload.named(bench.store.path, id)
+    bench.book.upload(OF_REFERENCES + id)
 
 
 def _import(bench: Bench, id: str) -> Import:
     if not (job := _job(bench, id)):
-        upload = uploads.Upload.named(bench.store.path, id)
-        return Import(id=id, state="uploading", done=upload.arrived(), total=upload.expected)
+        upload = bench.book.upload(OF_REFERENCES + id)
+        return Import(id=id, state="uploading", done=len(upload.files), total=upload.expected)
     tally = Tally.model_validate(job.result or {})
     if job.state in ("failed", "cancelled") and job.error not in tally.notes:
         tally.notes.append(job.error or "it was cancelled")
@@ -275,7 +290,7 @@ def _advised(message: str) -> str:
 
 @contextmanager
 def _accounting(
-    library: Library, job: Running, title: str, shown: Callable[[str], str] = str
+    library: Library, job: Running, title: str
 ) -> Iterator[tuple[Library, Run, Report]]:
     """A job's run, and a report by which its tally shows as it goes, and however it ends."""
     library, run = library.acting_as(job.examiner), None
@@ -285,10 +300,10 @@ def _accounting(
             job.publish(Tally(counts=run.counts, run=run.id))
 
     try:
-        with running(library.store, title, job.id, lambda text: _advised(shown(text))) as run:
+        with running(library.store, title, job.id, _advised) as run:
             yield library, run, report
     except TreadbaseError as error:
-        raise type(error)(_advised(shown(str(error)))) from error
+        raise type(error)(_advised(str(error))) from error
     finally:
         if run:
             job.publish(_tally(library, run.account()))
@@ -306,24 +321,22 @@ def _tally(library: Library, account: Account) -> Tally:
     return Tally(counts=account.counts, notes=notes, complete=account.complete, run=account.id)
 
 
-def _add_folder(library: Library, request: FolderRequest, job: Running) -> None:
+def _add_folder(bench: Bench, request: FolderRequest, job: Running) -> None:
     """The upload is kept unless this comes to its end, so that it can be tried again."""
-    upload = uploads.Upload.named(library.store.path, job.id)
-    title = ", ".join(top.name for top in upload.tops()[:3]) or "no files"
-    with _accounting(library, job, title, upload.as_sent) as (library, run, report):
-        if (missing := upload.expected - upload.arrived()) > 0:
+    upload = bench.book.upload(OF_REFERENCES + job.id)
+    with _accounting(bench.library, job, _title(upload.files)) as (library, run, report):
+        if (missing := upload.expected - len(upload.files)) > 0:
             run.stop_short(f"{missing} of its {upload.expected} files never arrived")
         library.add(
-            upload.tops(),
+            uploaded=upload.files,
             prints=request.prints,
-            catalog=upload.folder,
             download=request.download,
             restore=request.restore,
             progress=job.progress,
             report=report,
             run=run,
         )
-    upload.delete()
+    bench.book.drop_upload(OF_REFERENCES + job.id)
 
 
 def _take(library: Library, request: TakingRequest, job: Running) -> None:

@@ -1,17 +1,15 @@
-"""Receiving a folder's files, and filing each in its case. A file is filed once, or not at all."""
+"""Filing an uploaded folder's photos in their cases. A file is filed once, or not at all."""
 
 import itertools
 import json
-import re
 import sqlite3
 import uuid
 from collections.abc import Sequence
-from pathlib import PurePosixPath
 
 from treadbase.cases import events, names
 from treadbase.cases.book.covers import describe, open_case
-from treadbase.cases.book.ledger import Ledger
 from treadbase.cases.book.photos import add_photo
+from treadbase.cases.book.uploads import LITTER, Uploads, suffix
 from treadbase.cases.details import LONGEST_LIST, CaseDetails
 from treadbase.cases.intake.plan import plan
 from treadbase.cases.intake.records import (
@@ -27,42 +25,21 @@ from treadbase.cases.intake.records import (
 from treadbase.cases.intake.table import read_rows
 from treadbase.cases.store import arrivals, contents, log, queries
 from treadbase.errors import InputError, UsageError
-from treadbase.formats.tables import TABLE_SUFFIXES
 from treadbase.marks.recipe import Recipe
 from treadbase.system.database import plain
 from treadbase.system.files import PICTURE_SUFFIXES
 
-# What file managers and Excel leave in a folder.
-_LITTER = re.compile(r"(^|/)(\.|~\$|__MACOSX/)")
 PURGED_FROM_A_FOLDER = (
     "A case was purged, and its files were taken out of this folder, with any table that named it"
 )
 
 
-class Intakes(Ledger):
-    """An intake receives files until it starts. Its plan is then fixed."""
+class Intakes(Uploads):
+    """An intake is an upload of scene photos. Once it starts, its plan is fixed."""
 
     def begin_intake(self, examiner: str, expected: int = 0) -> str:
-        with self.db.writing() as db:
-            arrivals.begin(db, id := uuid.uuid4().hex, names.required(examiner), expected)
+        self.begin_upload(id := uuid.uuid4().hex, names.required(examiner), expected)
         return id
-
-    def receive(self, id: str, path: str, content: bytes) -> None:
-        """Keep a picture or a table, under its path within what was dropped."""
-        path = "/".join(part for part in re.split(r"[/\\]", path) if part.strip(". "))
-        if not path:
-            raise UsageError("a file needs a name")
-        wanted = _suffix(path) in PICTURE_SUFFIXES | TABLE_SUFFIXES and not _LITTER.search(path)
-        with self.db.writing() as db:
-            _require_unstarted(db, id)
-            arrivals.put(db, id, path, content if wanted else None)
-
-    def take_back(self, id: str, path: str) -> None:
-        """Erase one of an intake's files, such as a wrong table, before it starts."""
-        with self.db.writing() as db:
-            _require_unstarted(db, id)
-            arrivals.remove(db, id, [path])
-        self.sweep()
 
     def intake(self, id: str, order: DateOrder | None = None) -> Intake:
         """Without its job, and so "finished" as soon as it has started."""
@@ -114,19 +91,13 @@ class Intakes(Ledger):
                         arrivals.assign(db, id, cover.model_dump_json(), case)
             arrivals.set_job(db, id, job)
 
-    def drop_intake(self, id: str) -> None:
-        """Erase what has not been filed. The cases that it opened stay."""
-        with self.db.writing() as db:
-            arrivals.drop(db, id)
-        self.sweep()
-
     def drop_filed_intakes(self, older_than_days: int) -> None:
         """Forget what became of their files. One with photos still to file is kept."""
         with self.db.reading() as db:
             waiting = {folder.id for folder in arrivals.waiting_folders(db)}
             filed = [id for id in arrivals.intakes(db, older_than_days) if id not in waiting]
         for id in filed:
-            self.drop_intake(id)
+            self.drop_upload(id)
 
     def unfinished_arrivals(self, id: str) -> list[Arrival]:
         with self.db.reading() as db:
@@ -173,11 +144,13 @@ def forget_case(db: sqlite3.Connection, case: int) -> None:
     A table that names it goes whole, since it cannot be rewritten.
     """
     own, numbers = {photo.sha256 for photo in queries.photos(db, case)}, _numbers_of(db, case)
-    for id in arrivals.intakes(db):
+    for id in arrivals.uploads(db):
         files = arrivals.rows(db, id)
         # A table can give one photo to two cases.
         gone = {f["path"] for f in files if f["sha256"] in own and f["case_id"] in (None, case)}
-        if arrivals.intake(db, id)["received"] is None:
+        # A case's folder may also have been dropped on the library by mistake.
+        may_be_of_cases = gone or not id.startswith(arrivals.OF_REFERENCES)
+        if may_be_of_cases and arrivals.intake(db, id)["received"] is None:
             covers = {path: place.cover for path, place in _plan(db, id, None).destinations.items()}
             for cover, its in _grouped(files, covers).items():
                 if _destined(db, cover, its)[1] == case:
@@ -203,28 +176,19 @@ def _numbers_in(db: sqlite3.Connection, table: sqlite3.Row) -> set[str]:
     return {names.folded(row.cells["case"]) for row in rows if "case" in row.cells}
 
 
-def _require_unstarted(db: sqlite3.Connection, id: str) -> None:
-    if arrivals.intake(db, id)["received"] is not None:
-        raise UsageError("this intake has already started")
-
-
 def _is_table(file: sqlite3.Row) -> bool:
-    return bool(file["sha256"]) and _suffix(file["path"]) not in PICTURE_SUFFIXES
-
-
-def _suffix(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
+    return bool(file["sha256"]) and suffix(file["path"]) not in PICTURE_SUFFIXES
 
 
 def _plan(db: sqlite3.Connection, id: str, order: DateOrder | None) -> Plan:
     files = arrivals.rows(db, id)
     kept = {file["path"] for file in files if file["sha256"]}
-    photos = [path for path in kept if _suffix(path) in PICTURE_SUFFIXES]
+    photos = [path for path in kept if suffix(path) in PICTURE_SUFFIXES]
     tables = {f["path"]: contents.load(db, f["sha256"]) or b"" for f in files if _is_table(f)}
     planned = plan(photos, tables, order)
     planned.notes.extend(json.loads(arrivals.intake(db, id)["notes"] or "[]"))
     paths = (file["path"] for file in files)
-    if others := [path for path in paths if path not in kept and not _LITTER.search(path)]:
+    if others := [path for path in paths if path not in kept and not LITTER.search(path)]:
         planned.notes.append(f"Neither picture nor table, and left out: {', '.join(others[:20])}")
     return planned
 

@@ -62,12 +62,14 @@ class Ledger:
     def sweep(self) -> None:
         """Erase the vault's files that nothing names any more, and what the journal holds."""
         with self.vault.lock():
-            stored = self.vault.paths()
+            stored, unused = self.vault.paths(), []
             with self.db.writing() as db:
                 # An older copy of the database would not name the photos that came after it.
                 if witness.holds(db, self.witness.last_seen()):
                     in_use = contents.files_in_use(db)
-                    self.vault.erase(path for path in stored if path.name not in in_use)
+                    unused = [self.vault.set_aside(p) for p in stored if p.name not in in_use]
+            # A large upload takes minutes to overwrite, and nobody's saving waits for that.
+            self.vault.erase(unused)
         self.db.scrub()
 
     def _case_of(self, table: str, id: int) -> int:

@@ -1,4 +1,4 @@
-"""Files that wait to become cases' photos. They lie in the vault, so filing one copies nothing.
+"""Uploaded files that wait. They lie in the vault, so filing one in a case copies nothing.
 
 Nothing here is logged, since it is nobody's casework until it is filed.
 """
@@ -14,6 +14,9 @@ from treadbase.errors import InputError, NotFoundError
 from treadbase.system.database import now
 
 _COLUMNS = "id, path, sha256, cover, px_per_cm, case_id, photo_id, state, note"
+# An upload's id begins so if it is for the library. The others are intakes, of scene photos.
+OF_REFERENCES = "references/"
+_IS_INTAKE = f"id NOT GLOB '{OF_REFERENCES}*'"
 
 
 def begin(db: sqlite3.Connection, id: str, examiner: str, expected: int) -> None:
@@ -25,12 +28,16 @@ def intake(db: sqlite3.Connection, id: str) -> sqlite3.Row:
     """It has started once `received` is set."""
     if found := db.execute("SELECT * FROM intakes WHERE id = ?", [id]).fetchone():
         return found
-    raise NotFoundError("there is no such intake; drop the folder again")
+    raise NotFoundError("there is no such upload; drop the folder again")
+
+
+def uploads(db: sqlite3.Connection) -> list[str]:
+    return [id for [id] in db.execute("SELECT id FROM intakes ORDER BY rowid")]
 
 
 def intakes(db: sqlite3.Connection, older_than_days: int = -1) -> list[str]:
     """Newest first."""
-    query = "SELECT id FROM intakes WHERE julianday('now') - julianday(created) > ?"
+    query = f"SELECT id FROM intakes WHERE {_IS_INTAKE} AND julianday() - julianday(created) > ?"
     return [id for [id] in db.execute(f"{query} ORDER BY rowid DESC", [older_than_days])]
 
 
@@ -55,11 +62,11 @@ def remove(db: sqlite3.Connection, id: str, paths: Iterable[str], why: str | Non
 
 def waiting_folders(db: sqlite3.Connection) -> list[WaitingFolder]:
     """Newest first, those that have not started, or have not finished."""
-    query = """
-        SELECT * FROM intakes WHERE received IS NULL OR EXISTS (
+    query = f"""
+        SELECT * FROM intakes WHERE {_IS_INTAKE} AND (received IS NULL OR EXISTS (
             SELECT 1 FROM arrivals WHERE intake_id = intakes.id
             AND state IN (SELECT value FROM json_each(?))
-        ) ORDER BY rowid DESC
+        )) ORDER BY rowid DESC
     """
     return [WaitingFolder(**row) for row in db.execute(query, [json.dumps(UNFINISHED)])]
 
@@ -124,6 +131,12 @@ def settle(
 
 def set_job(db: sqlite3.Connection, id: str, job: str) -> None:
     db.execute("UPDATE intakes SET job = ? WHERE id = ?", (job, id))
+
+
+def rename(db: sqlite3.Connection, id: str, new_id: str) -> None:
+    db.execute("PRAGMA defer_foreign_keys = ON")
+    db.execute("UPDATE intakes SET id = ? WHERE id = ?", (new_id, id))
+    db.execute("UPDATE arrivals SET intake_id = ? WHERE intake_id = ?", (new_id, id))
 
 
 def drop(db: sqlite3.Connection, id: str) -> None:

@@ -37,11 +37,12 @@ class Incoming:
     depth: Callable[[], bytes] | None = None  # reads a depth map that stands in for the model's
     remark: str = ""  # for its entry in the account, if there is nothing else to say
     is_stored: bool = False  # A library has it already, as one page.
+    is_uploaded: bool = False  # It is erased when its run ends.
 
     def ends(self, status: Status, reason: str = "", sha256: str = "") -> Outcome:
         """Its outcome. What failed or was left out says how to take it after all."""
         offer = None
-        if status in ("failed", "left out") and not self.is_stored:
+        if status in ("failed", "left out") and not (self.is_stored or self.is_uploaded):
             offer = Offer([self.url or str(Path(self.where).absolute())], self.details, self.kind)
         reason = reason or self.remark
         return Outcome(self.where, status, reason, self.details.product, sha256, offer)

@@ -1,10 +1,11 @@
 """What `add` was pointed at: files, folders, and a catalogue's rows and URLs."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from treadbase.errors import InputError, UsageError
 from treadbase.formats.downloads import Downloader
@@ -18,12 +19,15 @@ from treadbase.system.files import (
     PICTURE_SUFFIXES,
     find_files,
     find_pictures,
+    is_hidden,
     read_file,
     sha256_of,
     shown_name,
 )
 
 MOST_NAMED = 5
+LOOSE_FILES = "uploaded files"  # the source of those that were sent without a folder
+NO_PICTURE = "its name is not that of a picture"
 NO_ROW = "no row of the catalogue names it"
 FETCHING_ADVICE = "--download fetches it"
 ONLY_ADDRESSES = "add --download to fetch the catalogue's"
@@ -39,7 +43,8 @@ class Request:
     catalogue: Path | None = None
     download: bool = False
     depth: Path | None = None  # a folder of depth maps, which stand in for the model's
-    shown: Callable[[str], str] = str  # gives a path as the person knows it
+    # Where each file of an upload lies, by its path as it was sent. Its tables are its catalogue.
+    uploaded: Mapping[str, Path | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,14 @@ class _Held:
 
     sha256: str
     kind: Kind
+
+
+class _Found(NamedTuple):
+    """Pictures and tables, each with the name of its source, and what is neither."""
+
+    files: dict[Path, str]
+    tables: dict[Path, str]
+    unused: list[Outcome]
 
 
 @dataclass
@@ -71,17 +84,19 @@ class Pictures:
 
     def __iter__(self) -> Iterator[Incoming]:
         kind, maps = self.request.kind, self._depth_maps()
+        uploaded = {Path(path): stored for path, stored in (self.request.uploaded or {}).items()}
         for file, origin in self.files.items():
             details = self.pairing.details(file)
             yield Incoming(
                 shown_name(file),
                 str(file),
-                partial(read_file, file),
+                partial(read_file, uploaded.get(file) or file),
                 kind,
                 details or Details(),
                 origin=origin,
                 depth=partial(_depth_map, maps, file) if maps else None,
                 remark=NO_ROW if self.catalogue.tables and not details else "",
+                is_uploaded=bool(uploaded),
             )
         for file, held in self.held.items():
             read = partial(self.store.original, held.sha256)
@@ -162,6 +177,31 @@ def gather(store: Store, request: Request) -> Pictures:
         raise UsageError(f"{request.depth}: no folder of depth maps is there")
     if request.depth and (request.kind == "print" or request.download):
         raise UsageError("depth maps go with photos that are files, not with prints or downloads")
+    if request.uploaded is None:
+        files, tables, unused = _on_disk(store, request)
+    else:
+        files, tables, unused = _in_upload(store, request.uploaded)
+    catalogue = Catalogue([*tables], tables)
+    if files or not tables:
+        pairing, held = Pairing(catalogue, [*files]), {}
+    else:
+        # Each lies in a folder of its own, since names may repeat. A URL's last part says too
+        # little to tell that it is one of them.
+        held = {Path(sha256, file): _Held(sha256, kind) for sha256, file, kind in store.files()}
+        pairing = Pairing((entry for entry in catalogue if not entry.is_url), [*held])
+        held = {file: held[file] for file in held if pairing.details(file)}
+    found = Pictures(store, request, files, held, catalogue, pairing, unused)
+    if not len(found):
+        raise UsageError(f"no pictures were found; {_cure(found)}")
+    return found
+
+
+def top_folder(path: str) -> str:
+    """The dropped folder that an uploaded file was in."""
+    return path.partition("/")[0] if "/" in path else LOOSE_FILES
+
+
+def _on_disk(store: Store, request: Request) -> _Found:
     unused: dict[Path, Outcome] = {}
     tables = [*_tables_at(request.catalogue, unused)] if request.catalogue else []
     used = {table.resolve() for table in tables}
@@ -174,21 +214,26 @@ def gather(store: Store, request: Request) -> Pictures:
             elif file.resolve() not in used:
                 unused.setdefault(file.resolve(), _no_picture(file, request.kind))
         if pictures:
-            origin = _source_name(store, path if path.is_dir() else path.parent, request)
+            origin = _source_name(store, (path if path.is_dir() else path.parent).resolve())
             files |= {file: origin for file in pictures if file not in files}
+    named = {table: _source_name(store, table.resolve(), sha256_of(table)) for table in tables}
+    return _Found(files, named, [*unused.values()])
 
-    catalogue = Catalogue(tables, {table: _source_name(store, table, request) for table in tables})
-    if files or not tables:
-        pairing, held = Pairing(catalogue, [*files]), {}
-    else:
-        # Each lies in a folder of its own, since names may repeat. A URL's last part says too
-        # little to tell that it is one of them.
-        held = {Path(sha256, file): _Held(sha256, kind) for sha256, file, kind in store.files()}
-        pairing = Pairing((entry for entry in catalogue if not entry.is_url), [*held])
-        held = {file: held[file] for file in held if pairing.details(file)}
-    found = Pictures(store, request, files, held, catalogue, pairing, [*unused.values()])
-    if not len(found):
-        raise UsageError(f"no pictures were found; {_cure(found)}")
+
+def _in_upload(store: Store, uploaded: Mapping[str, Path | None]) -> _Found:
+    found, origin = _Found({}, {}, []), cache(partial(_source_name, store))
+    for path in sorted(uploaded, key=lambda path: path.split("/")):
+        file, stored = Path(path), uploaded[path]
+        if any(map(is_hidden, file.parts)):
+            continue
+        if stored and file.suffix.lower() in PICTURE_SUFFIXES:
+            found.files[file] = origin(Path(top_folder(path)))
+        elif fault := _fault_as_table(file, stored):
+            found.unused.append(Outcome(path, "left out", fault))
+        elif stored:
+            # With no folder to tell two of one name apart, only its content can.
+            content = sha256_of(stored)
+            found.tables[stored] = _source_name(store, file, content, "/" not in path)
     return found
 
 
@@ -215,7 +260,7 @@ def _no_picture(file: Path, kind: Kind) -> Outcome:
     if file.suffix.lower() in TABLE_SUFFIXES:
         return Outcome(str(file), "left out", "it was not given as the catalogue")
     offer = Offer([str(file.absolute())], kind=kind)
-    return Outcome(str(file), "left out", "its name is not that of a picture", offer=offer)
+    return Outcome(str(file), "left out", NO_PICTURE, offer=offer)
 
 
 def _tables_at(path: Path, unused: dict[Path, Outcome]) -> Iterator[Path]:
@@ -225,24 +270,34 @@ def _tables_at(path: Path, unused: dict[Path, Outcome]) -> Iterator[Path]:
         yield path
         return
     for table in find_files([path], TABLE_SUFFIXES):
-        try:
-            if table.name.startswith("~$"):
-                raise TableError(table, "Excel leaves it beside a workbook that is open")
-            deque(Catalogue([table]), maxlen=0)
-        except TableError as error:
-            reason = f"it was not used as a catalogue: {error.cause}"
-            unused[table.resolve()] = Outcome(str(table), "left out", reason)
+        if fault := _fault_as_table(table, table):
+            unused[table.resolve()] = Outcome(str(table), "left out", fault)
         else:
             yield table
 
 
-def _source_name(store: Store, path: Path, request: Request) -> str:
+def _fault_as_table(file: Path, stored: Path | None) -> str:
+    """Why a folder's file is no catalogue. Empty if it is one."""
+    try:
+        if file.name.startswith("~$"):
+            raise TableError(file, "Excel leaves it beside a workbook that is open")
+        if not stored:
+            return NO_PICTURE
+        if not sum(1 for _ in Catalogue([stored])):
+            raise TableError(file, "it has no rows under its header")
+    except TableError as error:
+        return f"it was not used as a catalogue: {error.cause}"
+    return ""
+
+
+def _source_name(
+    store: Store, path: Path, content: str | None = None, is_loose: bool = False
+) -> str:
     """Its own name, with as many of its folders as tell it from the library's other sources."""
-    place = Path(request.shown(str(path.resolve())) or path.name)
-    parts = [shown_name(Path(part)) for part in place.parts]
+    parts = [shown_name(Path(part)) for part in path.parts]
     names = ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
     with store.changing() as transaction:
-        return transaction.name_origin(names, sha256_of(path) if path.is_file() else None)
+        return transaction.name_origin(names, content, str(content) if is_loose else names[-1])
 
 
 def _depth_map(maps: Pairing, photo: Path) -> bytes:

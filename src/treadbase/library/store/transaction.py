@@ -152,14 +152,13 @@ class Transaction(Queries):
         values: rows.Values = {"sha256": reference.sha256, "upper": upper, "attached": attached}
         self._put("uppers", "sha256, upper", values)
 
-    def name_origin(self, names: Sequence[str], content: str | None) -> str:
+    def name_origin(self, names: Sequence[str], content: str | None, place: str) -> str:
         """A folder's or a table's name as a source: the first of `names` that no other has.
 
-        The last of them is its whole path. A table with the same `content` is the same one.
+        One from the same `place`, or a table with the same `content`, is the same one.
         """
-        place = names[-1]
         query = "SELECT name FROM origins WHERE place = ? OR content = ? ORDER BY place != ?"
-        numbered = (f"{place} ({number})" for number in count(2))
+        numbered = (f"{names[-1]} ({number})" for number in count(2))
         is_taken = "SELECT 1 FROM origins WHERE name = ?"
         free = (name for name in chain(names, numbered) if not self._rows(is_taken, name))
         name = next(chain(self._column(query, place, content, place), free))
