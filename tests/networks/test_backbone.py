@@ -74,7 +74,7 @@ def hub(tmp_path, monkeypatch):
 
     monkeypatch.delenv("TREADBASE_MODELS", raising=False)
     monkeypatch.setattr(backbone, "SHA256", hashlib.sha256(b"sound").hexdigest())
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     return hub
 
