@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from casework import words
 from conftest import MARK
 from generated import PX_PER_CM, SOLES, floor, laid, marked, ruler_on, studs, tread
 
@@ -64,8 +65,8 @@ def standing_out(result):
     return [candidate.files[0] for candidate in result.candidates if candidate.stands_out]
 
 
-def test_a_raw_photo_needs_no_options_and_the_search_says_what_it_assumed(run, built):
-    ran = run("search", built.store.path, MARK, "--json", "--report", "report.html")
+def test_a_raw_photo_needs_no_options_and_the_search_says_what_it_assumed(run, built, tmp_path):
+    ran = run("search", built.store.path, MARK, "--json", "--report", "report.pdf")
     [line] = ran.lines
     best = line["candidates"][0]
     assert (best["model"], best["stands_out"], best["lead"]) == ("Ridgeway", True, "design")
@@ -75,8 +76,7 @@ def test_a_raw_photo_needs_no_options_and_the_search_says_what_it_assumed(run, b
         ("ruler", True),
         ("outline", True),
     ]
-    with open("report.html", encoding="utf-8") as report:  # noqa: PTH123
-        assert "(automatic)" in report.read()
+    assert "(automatic)" in words((tmp_path / "report.pdf").read_bytes())
 
 
 def carpet(shape):

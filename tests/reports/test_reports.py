@@ -166,14 +166,6 @@ def test_a_report_is_careful_and_complete(searched, snapshot, recipe):
     assert searched.case(1).log[-1].hash in text
 
 
-def test_a_search_can_still_be_one_self_contained_web_page(snapshot):
-    page = search_report([snapshot], true_size=True, banner=MARKUP, medium="html").decode()
-    assert set(re.findall(r'src="(.{5})', page)) == {"data:"}
-    assert not re.search("<script|https?:", page)
-    for expected in "&lt;script", "Alder Ridgeway", snapshot.record.marks[0].sha256, "true size":
-        assert expected in page
-
-
 def test_examiner_reviewer_and_issuer_are_each_named_rightly(book):
     review = book.review(1, "Agreed", "Ben")
     text = words(book.report(report.issue(book, 1, "Cy")))

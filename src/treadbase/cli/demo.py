@@ -46,9 +46,9 @@ def demo(
     start, recipe = time.perf_counter(), Recipe.read(SAMPLES / "recipe.json")
     result = library.search(Mark.read(SAMPLES / "mark.jpg", recipe), top=5)
     show_result(result, time.perf_counter() - start)
-    page = search_report([snapshot_of(library.store, result)], banner=SYNTHETIC, medium="html")
-    write_atomically(out / "report.html", page)
-    print(f"The report is in {(out / 'report.html').resolve()}")
+    report = out / "report.pdf"
+    write_atomically(report, search_report([snapshot_of(library.store, result)], banner=SYNTHETIC))
+    print(f"The report is in {report.resolve()}")
 
     if serve:
         if not (book := Casebook(out / "library")).cases():

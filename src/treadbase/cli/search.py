@@ -62,9 +62,7 @@ def search(
     pattern: Pattern = None,
     top: Annotated[int, typer.Option(min=1, help="How many candidates.")] = 20,
     as_json: console.AsJson = False,
-    report: Annotated[
-        Path | None, typer.Option(help="Write a report: a PDF, or one self-contained HTML page.")
-    ] = None,
+    report: Annotated[Path | None, typer.Option(help="Write a report, as a PDF.")] = None,
     true_size: Annotated[
         bool, typer.Option("--true-size", help="Add the mark at true size to the report.")
     ] = False,
@@ -82,7 +80,6 @@ def search(
     from treadbase.matching import tags
     from treadbase.matching.query import check_searchable
     from treadbase.reports.search_report import search_report
-    from treadbase.reports.typesetting import Medium
     from treadbase.system.parallel import run_jobs
 
     steps = (Recipe.read(recipe) if recipe else Recipe()).given(
@@ -94,8 +91,8 @@ def search(
         foot=foot,
         recovery=recovery,
     )
-    if report and report.suffix.lower() not in (".pdf", ".html", ".htm"):
-        raise UsageError(f"{report}: a report's name must end in .pdf or .html")
+    if report and report.suffix.lower() != ".pdf":
+        raise UsageError(f"{report}: a report is a PDF, so its name must end in .pdf")
     shelf, paths = opened(library), console.pictures_in(marks)
     filters = console.filters(brand, where) | ({tags.FILTER: pattern} if pattern else {})
     if sole and (steps.steps or mask):
@@ -126,9 +123,7 @@ def search(
                     snapshots.append(snapshot_of(shelf.store, result))
             progress(done, 1 if alone else len(paths))
     if report and snapshots:
-        medium: Medium = "pdf" if report.suffix.lower() == ".pdf" else "html"
-        document = search_report(snapshots, true_size=true_size, paper=paper, medium=medium)
-        write_atomically(report, document)
+        write_atomically(report, search_report(snapshots, true_size=true_size, paper=paper))
         say(f"The report is in {report}")
     raise typer.Exit(int(refused))
 

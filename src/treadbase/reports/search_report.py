@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from treadbase.cases.kept_search import FrozenMark, Snapshot
 from treadbase.reports.pictures import TrueSize, true_size_sheets
 from treadbase.reports.sections import Painter, Section
-from treadbase.reports.typesetting import Medium, Paper, typeset, when
+from treadbase.reports.typesetting import Paper, typeset, when
 from treadbase.system.database import now
 
 MOST_ILLUSTRATED = 20
@@ -26,7 +26,6 @@ def search_report(
     true_size: bool = False,
     banner: str = "",
     paper: Paper = "a4",
-    medium: Medium = "pdf",
 ) -> bytes:
     """The leading candidates of each search in pictures, and any others in a table."""
     searches, drawn = [], []
@@ -39,7 +38,7 @@ def search_report(
             for mark, view in zip(search.marks, painter.views, strict=True)
             if true_size
         ]
-    return typeset("searches", _Content(banner, when(now()), searches, drawn), paper, medium)
+    return typeset("searches", _Content(banner, when(now()), searches, drawn), paper)
 
 
 def _confirmed_scale(mark: FrozenMark) -> float | None:

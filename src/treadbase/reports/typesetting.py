@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 Paper = Literal["a4", "letter"]
-Medium = Literal["pdf", "html"]
 
 TEMPLATES = Path(__file__).parent / "templates"
 # These would reverse the report's own words, after the text that holds them.
@@ -46,10 +45,8 @@ class Picture:
             return cls(f"data:{kind};base64,{base64.b64encode(content).decode()}", *image.size)
 
 
-def typeset(
-    template: str, content: "DataclassInstance", paper: Paper = "a4", medium: Medium = "pdf"
-) -> bytes:
-    """The document that a template makes of `content`.
+def typeset(template: str, content: "DataclassInstance", paper: Paper = "a4") -> bytes:
+    """The PDF that a template makes of `content`.
 
     Typst brings the same fonts to every machine, and the machine's own fill in other scripts. A
     character that none of them has is written as its code, since an empty box would lose it.
@@ -57,18 +54,17 @@ def typeset(
     fonts, plain = typst.Fonts(), _plain(asdict(content))
     text = json.dumps(plain, ensure_ascii=False)
     unusual = sorted(set(re.findall(r"[^\0-\x7f]", text)))
-    lacking = _without_font(unusual, fonts) if medium == "pdf" else []
+    lacking = _without_font(unusual, fonts)
     text = text.translate({ord(character): _code(character) for character in lacking})
     settings = {"paper": paper, "lacks_fonts": bool(lacking)}
 
     files = {path.name: path.read_bytes() for path in TEMPLATES.iterdir()}
     files |= {
         "main.typ": files[f"{template}.typ"],
-        "medium.typ": files[f"{medium}.typ"],
         "content.json": text.encode(),
         "settings.json": json.dumps(settings).encode(),
     }
-    return typst.compile(files, font_paths=fonts, format=medium)  # type: ignore[call-overload]
+    return typst.compile(files, font_paths=fonts, format="pdf")  # type: ignore[call-overload]
 
 
 def when(stamp: str) -> str:

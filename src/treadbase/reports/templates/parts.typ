@@ -1,6 +1,6 @@
 // What several documents say in the same way.
 
-#import "medium.typ": *
+#import "pdf.typ": *
 
 #let MOST_FILES = 12
 #let PRINTS = (photo: "Print predicted from the photo", print: "Lab print")
@@ -99,7 +99,7 @@
   was not made by an examiner.
 
   To repeat a search, save its recipe as a file, and run
-  #code("treadbase search LIBRARY MARK --recipe FILE"). A PDF also holds them as attachments.
+  #code("treadbase search LIBRARY MARK --recipe FILE"). This PDF holds each recipe as an attachment.
 
   #for search in searches {
     for (number, mark) in search.marks.enumerate(start: 1) {

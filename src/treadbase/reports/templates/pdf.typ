@@ -1,4 +1,4 @@
-// How the parts of a document lie on paper. Templates import this, or html.typ, as medium.typ.
+// How the parts of a document lie on paper.
 
 #let settings = json("settings.json")
 #let (INK, ACCENT, QUIET) = (rgb("#182026"), rgb("#1d4166"), rgb("#55626b"))

@@ -1,4 +1,4 @@
-// Searches that belong to no case. The content is gathered by searches.py.
+// Searches that belong to no case. The content is gathered by search_report.py.
 
 #import "parts.typ": *
 
