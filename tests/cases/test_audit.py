@@ -12,11 +12,11 @@ import pytest
 from casework import add_mark, add_shoe, link, search, stored_bytes, words
 from conftest import ROOT
 
+from treadbase.cases.actions import Action
 from treadbase.cases.audit import problems
 from treadbase.cases.book.index import StandingOut
 from treadbase.cases.casebook import Casebook
 from treadbase.cases.details import CaseDetails
-from treadbase.cases.events import Action
 from treadbase.errors import StorageError, UsageError
 from treadbase.library.records import Reference
 from treadbase.reports import report

@@ -6,11 +6,11 @@ import os
 import pytest
 from casework import NEXT_YEAR, add_mark, add_shoe, bundled, link, search, stored_bytes
 
+from treadbase.cases.actions import Action
 from treadbase.cases.audit import problems
 from treadbase.cases.book.index import StandingOut
 from treadbase.cases.casebook import Casebook
 from treadbase.cases.details import CaseDetails, ShoeDetails
-from treadbase.cases.events import Action
 from treadbase.errors import ConflictError, NotFoundError, UsageError
 from treadbase.library.records import Reference
 

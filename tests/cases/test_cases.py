@@ -19,11 +19,12 @@ from casework import (
     words,
 )
 
+from treadbase.cases.actions import Action
 from treadbase.cases.audit import problems
 from treadbase.cases.bundle import write_bundle
 from treadbase.cases.casebook import Casebook
 from treadbase.cases.details import CaseDetails
-from treadbase.cases.events import STILL, Action
+from treadbase.cases.events import STILL
 from treadbase.cases.records import CaseFilter
 from treadbase.errors import ConflictError, UsageError
 from treadbase.marks.recipe import Measure, Recipe, Rotate

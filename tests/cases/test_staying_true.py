@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from casework import SCALED, add_mark, add_shoe, bundled, link, picture, search, snapshot, words
 
+from treadbase.cases.actions import Action
 from treadbase.cases.audit import problems
 from treadbase.cases.basis import basis
 from treadbase.cases.book.index import StandingOut
 from treadbase.cases.casebook import Casebook
 from treadbase.cases.details import CaseDetails, ShoeDetails
-from treadbase.cases.events import STILL, Action
+from treadbase.cases.events import STILL
 from treadbase.cases.link_records import Proposal
 from treadbase.errors import UsageError
 from treadbase.intelligence import popularity

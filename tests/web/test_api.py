@@ -226,7 +226,7 @@ def test_a_search_survives_a_restart_and_is_kept_once(library):
     casework = work.Casework(library)
     case = casework.book.open_case("1", "", "Ann")
     casework.add_photo(case, "m.jpg", MARK.read_bytes(), "mark", "Ann", propose=False)
-    casework.prepare(1, Recipe.read(SAMPLES / "recipe.json").given(upright=True), "Ann")
+    casework.book.set_recipe(1, Recipe.read(SAMPLES / "recipe.json").given(upright=True), "Ann")
     job = casework.start_search(case, work.NewSearch(marks=[1], top=2), "Ann")
     for _ in range(2):
         with running(library) as server:

@@ -187,3 +187,8 @@ def test_references_are_changed_on_a_revision_and_under_a_name(tmp_path):
         assert log == [("Ann", action) for action in ("remove", "undo", "merge", "edit")]
         for path in ("references/99", f"references/{10**30}", "references/99/like", "originals/x"):
             assert server.call("GET", path).status_code == 404
+
+
+def test_another_labs_export_is_merged_and_a_damaged_one_is_named(server):
+    result = finish(server, upload(server, {"theirs.zip": b"no"}))
+    assert result["notes"][0].startswith("theirs.zip: not a library's parcel")

@@ -10,11 +10,11 @@ from pathlib import PurePath
 from typing import Literal
 
 from treadbase.cases import comparisons, events, grounds, history, names
+from treadbase.cases.actions import Action
 from treadbase.cases.book.ledger import require_in_use, require_revision
 from treadbase.cases.casebook import Casebook
 from treadbase.cases.comparisons import Change, Feature, Length, Level, Marker
 from treadbase.cases.details import shoe_number
-from treadbase.cases.events import Action
 from treadbase.cases.grounds import Grounds
 from treadbase.cases.marks import MarkLoader
 from treadbase.cases.records import MarkRecord

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from treadbase.cases import events
+from treadbase.cases.actions import Action
 from treadbase.cases.comparisons import ShoeComparison, added_up
-from treadbase.cases.events import SOFTWARE, STILL, Action
+from treadbase.cases.events import SOFTWARE, STILL
 from treadbase.cases.names import same_person, tidy
 from treadbase.cases.records import Review
 from treadbase.cases.store.log import Line

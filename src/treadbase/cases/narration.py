@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from treadbase.cases import events
+from treadbase.cases.actions import Action
 from treadbase.cases.details import CaseDetails
-from treadbase.cases.events import Action
 from treadbase.cases.records import LogEntry
 from treadbase.cases.store.log import Line
 from treadbase.marks.recipe import Recipe, Step

@@ -9,10 +9,11 @@ from collections.abc import Iterable
 
 from pydantic import Field, computed_field
 
+from treadbase.cases.actions import Action
 from treadbase.cases.comparisons import ShoeComparison
 from treadbase.cases.conclusions import Conclusion
 from treadbase.cases.details import CaseDetails, Kind, Status
-from treadbase.cases.events import Action, Decision, LinkDecision, Linked, Nudge, PhotoRole, Ranked
+from treadbase.cases.events import Decision, LinkDecision, Linked, Nudge, PhotoRole, Ranked
 from treadbase.cases.kept_search import FrozenCandidate, SearchFacts
 from treadbase.cases.signed import Entry
 from treadbase.marks.recipe import Recipe

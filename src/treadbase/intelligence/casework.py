@@ -14,7 +14,7 @@ from pydantic import Field
 from treadbase.cases import names
 from treadbase.cases.book.photos import begins
 from treadbase.cases.casebook import Casebook
-from treadbase.cases.events import SOFTWARE, PhotoRole, RecipeAction
+from treadbase.cases.events import SOFTWARE, PhotoRole
 from treadbase.cases.kept_search import Snapshot
 from treadbase.cases.marks import MarkLoader, large_picture
 from treadbase.cases.records import MarkRecord, Photo
@@ -106,15 +106,8 @@ class Casework:
         self.marks.load(self.book.mark(self.book.photo(photo).marks[0]), recipe).check()
         return self.book.add_mark(photo, recipe, examiner)
 
-    def prepare(
-        self,
-        mark: int,
-        recipe: Recipe,
-        examiner: str,
-        revision: int | None = None,
-        action: RecipeAction | None = None,
-    ) -> MarkRecord:
-        """Store a recipe, unless it makes no sense on the picture."""
+    def require_sound(self, mark: int, recipe: Recipe) -> None:
+        """Refuse a recipe that makes no sense on the mark's picture."""
         stored = self.book.mark(mark)
         try:
             self.marks.load(stored, recipe).check()
@@ -122,7 +115,6 @@ class Casework:
             # Earlier versions stored what is now refused, and undoing must get past it.
             if not (begins(recipe, stored.recipe) and self._is_refused(stored)):
                 raise
-        return self.book.set_recipe(mark, recipe, examiner, revision, action)
 
     def start_search(
         self, case: int, new: NewSearch, examiner: str, alert: int | None = None
@@ -168,14 +160,20 @@ class Casework:
     def purge(self, case: int, reason: str, examiner: str) -> None:
         """Erase a case or a known shoe from the disk and from memory, even if the disk is full."""
         names.required(examiner)
-        files.delete(self.library.store.path / RESERVE)
-        try:
+        with self.freeing_room():
             # Jobs go first too, so that a crash in between leaves none that names the case's files.
             self.jobs.forget_case(case)
             self.book.purge(case, reason, examiner)
             self.jobs.forget_case(case)
             self.marks.forget()
             self.intelligence.forget_purged()
+
+    @contextmanager
+    def freeing_room(self) -> Iterator[None]:
+        """Around what erases files, which must write before it can free anything."""
+        files.delete(self.library.store.path / RESERVE)
+        try:
+            yield
         finally:
             self._hold_reserve()
 

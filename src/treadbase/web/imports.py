@@ -3,7 +3,7 @@
 import pathlib
 import tempfile
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Annotated, Literal
@@ -12,6 +12,7 @@ from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, Field, StringConstraints
 
 from treadbase.cases.accounts import Role
+from treadbase.cases.book import uploads
 from treadbase.cases.store.arrivals import OF_REFERENCES
 from treadbase.errors import NotFoundError, TreadbaseError, UsageError
 from treadbase.formats.tables import write_table
@@ -146,7 +147,7 @@ def start_import(
     if download:
         who.require(Role.ADMINISTRATOR, "have pictures fetched")
     if not _job(bench, id):
-        names = _title(bench.book.upload(OF_REFERENCES + id).files)
+        names = _title(bench.book.upload(OF_REFERENCES + id))
         request = FolderRequest(prints=prints, restore=restore, download=download)
         bench.jobs.submit("import", request, examiner=who.name, title=f"Adding {names}", id=id)
     return _import(bench, id)
@@ -169,7 +170,8 @@ def watch_import(id: str, bench: TheBench) -> Import:
 def drop_import(id: str, bench: TheBench) -> None:
     """Delete an upload that is not being added."""
     _require_idle(bench, id)
-    bench.book.drop_upload(OF_REFERENCES + id)
+    with bench.casework.freeing_room():
+        bench.book.drop_upload(OF_REFERENCES + id)
 
 
 @router.post("/shops")
@@ -253,8 +255,9 @@ def _waiting(bench: Bench) -> list[str]:
     return [id.removeprefix(OF_REFERENCES) for id in bench.book.uploads_of_references()]
 
 
-def _title(paths: Iterable[str]) -> str:
-    return ", ".join(sorted(set(map(top_folder, paths)))[:3]) or "no files"
+def _title(upload: uploads.Upload) -> str:
+    names = upload.files if upload.parcel else map(top_folder, upload.files)
+    return ", ".join(sorted(set(names))[:3]) or "no files"
 
 
 def _job(bench: Bench, id: str) -> Job | None:
@@ -290,7 +293,7 @@ def _advised(message: str) -> str:
 
 @contextmanager
 def _accounting(
-    library: Library, job: Running, title: str
+    library: Library, job: Running, title: str, shown: Callable[[str], str] = str
 ) -> Iterator[tuple[Library, Run, Report]]:
     """A job's run, and a report by which its tally shows as it goes, and however it ends."""
     library, run = library.acting_as(job.examiner), None
@@ -300,10 +303,10 @@ def _accounting(
             job.publish(Tally(counts=run.counts, run=run.id))
 
     try:
-        with running(library.store, title, job.id, _advised) as run:
+        with running(library.store, title, job.id, lambda text: _advised(shown(text))) as run:
             yield library, run, report
     except TreadbaseError as error:
-        raise type(error)(_advised(str(error))) from error
+        raise type(error)(_advised(shown(str(error)))) from error
     finally:
         if run:
             job.publish(_tally(library, run.account()))
@@ -324,18 +327,29 @@ def _tally(library: Library, account: Account) -> Tally:
 def _add_folder(bench: Bench, request: FolderRequest, job: Running) -> None:
     """The upload is kept unless this comes to its end, so that it can be tried again."""
     upload = bench.book.upload(OF_REFERENCES + job.id)
-    with _accounting(bench.library, job, _title(upload.files)) as (library, run, report):
+
+    def as_sent(message: str) -> str:
+        return message.replace(str(upload.parcel), title) if upload.parcel else message
+
+    with _accounting(bench.library, job, title := _title(upload), as_sent) as (
+        library,
+        run,
+        report,
+    ):
         if (missing := upload.expected - len(upload.files)) > 0:
             run.stop_short(f"{missing} of its {upload.expected} files never arrived")
-        library.add(
-            uploaded=upload.files,
-            prints=request.prints,
-            download=request.download,
-            restore=request.restore,
-            progress=job.progress,
-            report=report,
-            run=run,
-        )
+        if upload.parcel:
+            library.merge(upload.parcel, job.progress, report=report, run=run)
+        else:
+            library.add(
+                uploaded=upload.files,
+                prints=request.prints,
+                download=request.download,
+                restore=request.restore,
+                progress=job.progress,
+                report=report,
+                run=run,
+            )
     bench.book.drop_upload(OF_REFERENCES + job.id)
 
 

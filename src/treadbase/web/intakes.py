@@ -54,4 +54,5 @@ def start_intake(id: str, bench: TheBench, examiner: Examiner, dates: Dates = No
 @router.delete("/intakes/{id}")
 def drop_intake(id: str, bench: TheBench) -> None:
     """Stop it, and erase what has not been filed. The cases that it opened stay."""
-    bench.casework.filer.drop(id)
+    with bench.casework.freeing_room():
+        bench.casework.filer.drop(id)

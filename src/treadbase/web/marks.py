@@ -6,8 +6,9 @@ import numpy as np
 from fastapi import APIRouter, Query, Response
 
 from treadbase import geometry
+from treadbase.cases.actions import Action
 from treadbase.cases.conclusions import NAMES_FOOTWEAR, WORDINGS, Conclusion, Wording
-from treadbase.cases.events import Action, PhotoRole, RecipeAction
+from treadbase.cases.events import PhotoRole, RecipeAction
 from treadbase.cases.kept_search import Matrix
 from treadbase.cases.marks import describe_steps
 from treadbase.cases.records import MarkRecord, Photo
@@ -149,7 +150,8 @@ def write_recipe(
     elif undo is not None:
         action = Action.UNDID if undo else Action.PREPARED
     try:
-        return _prepared(bench, bench.casework.prepare(mark, recipe, examiner, revision, action))
+        bench.casework.require_sound(mark, recipe)
+        return _prepared(bench, bench.book.set_recipe(mark, recipe, examiner, revision, action))
     except ConflictError as conflict:
         raise ConflictError(str(conflict), read_mark(mark, bench)) from None
 

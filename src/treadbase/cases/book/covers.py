@@ -3,9 +3,9 @@
 import sqlite3
 
 from treadbase.cases import events
+from treadbase.cases.actions import Action
 from treadbase.cases.book.ledger import Ledger, is_news, next_id, require_latest, write_note
 from treadbase.cases.details import SHOE_NUMBER, CaseDetails
-from treadbase.cases.events import Action
 from treadbase.cases.names import tidy
 from treadbase.cases.records import CaseCounts, CaseFilter, CaseSummary, Described, Heading, Notes
 from treadbase.cases.store import contents, effects, listing, notes, queries

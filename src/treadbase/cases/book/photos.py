@@ -4,8 +4,9 @@ import sqlite3
 from collections.abc import Sequence
 
 from treadbase.cases import events
+from treadbase.cases.actions import Action
 from treadbase.cases.book.ledger import Ledger, next_id, require_in_use, require_latest
-from treadbase.cases.events import PHOTO_ACTIONS, Action, PhotoRole, RecipeAction, Withdrawable
+from treadbase.cases.events import PHOTO_ACTIONS, PhotoRole, RecipeAction, Withdrawable
 from treadbase.cases.kept_search import sha256
 from treadbase.cases.records import MarkRecord, Photo
 from treadbase.cases.store import contents, effects, profiles, queries, series

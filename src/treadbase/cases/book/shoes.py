@@ -3,9 +3,9 @@
 import datetime
 
 from treadbase.cases import events
+from treadbase.cases.actions import Action
 from treadbase.cases.book.ledger import Ledger, next_id, require_latest
 from treadbase.cases.details import ShoeDetails
-from treadbase.cases.events import Action
 from treadbase.cases.link_records import KnownShoe
 from treadbase.cases.store import contents, effects, shoes
 from treadbase.errors import UsageError

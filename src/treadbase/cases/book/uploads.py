@@ -12,6 +12,7 @@ from treadbase.cases.book.ledger import Ledger
 from treadbase.cases.store import arrivals
 from treadbase.errors import UsageError
 from treadbase.formats.tables import TABLE_SUFFIXES
+from treadbase.library.sharing import PARCEL_SUFFIX
 from treadbase.system import files
 
 # What file managers and Excel leave in a folder.
@@ -24,12 +25,18 @@ EARLIER_AREA, EARLIER_LOOSE_FILES = "incoming", "uploaded files/"
 class Upload:
     """`expected` is how many files the sender meant to send, or 0.
 
-    `files` has where each lies, by its path within what was dropped. One that is neither picture
-    nor table is only listed.
+    `files` has where each lies, by its path within what was dropped. One that is of no use is
+    only listed.
     """
 
     expected: int
     files: dict[str, Path | None]
+
+    @property
+    def parcel(self) -> Path | None:
+        """Another library's export, if that is all that was sent."""
+        is_one = [*map(suffix, self.files)] == [PARCEL_SUFFIX]
+        return next(iter(self.files.values())) if is_one else None
 
 
 class Uploads(Ledger):
@@ -96,7 +103,9 @@ def _receive(db: sqlite3.Connection, id: str, path: str, content: bytes) -> None
     path = "/".join(part for part in re.split(r"[/\\]", path) if part.strip(". "))
     if not path:
         raise UsageError("a file needs a name")
-    wanted = suffix(path) in files.PICTURE_SUFFIXES | TABLE_SUFFIXES and not LITTER.search(path)
+    is_parcel = id.startswith(arrivals.OF_REFERENCES) and suffix(path) == PARCEL_SUFFIX
+    is_used = is_parcel or suffix(path) in files.PICTURE_SUFFIXES | TABLE_SUFFIXES
+    wanted = is_used and not LITTER.search(path)
     arrivals.put(db, id, path, content if wanted else None)
 
 

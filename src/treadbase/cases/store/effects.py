@@ -5,9 +5,10 @@ import sqlite3
 from collections.abc import Sequence
 
 from treadbase.cases import events, signed
+from treadbase.cases.actions import Action
 from treadbase.cases.basis import basis
 from treadbase.cases.details import CaseDetails, shoe_number
-from treadbase.cases.events import Action, Event, Nudge, SearchHashes
+from treadbase.cases.events import Event, Nudge, SearchHashes
 from treadbase.cases.names import folded
 from treadbase.cases.store import log, notes
 from treadbase.cases.store.log import Line

@@ -10,7 +10,8 @@ from functools import cached_property
 from pydantic import TypeAdapter
 
 from treadbase.cases import names
-from treadbase.cases.events import Action, Event
+from treadbase.cases.actions import Action
+from treadbase.cases.events import Event
 from treadbase.cases.kept_search import sha256
 from treadbase.system.database import now
 

@@ -11,7 +11,8 @@ from contextlib import closing, suppress
 from datetime import datetime
 
 from treadbase.cases import events
-from treadbase.cases.events import SOFTWARE, Action
+from treadbase.cases.actions import Action
+from treadbase.cases.events import SOFTWARE
 from treadbase.cases.kept_search import pictures_sha256, sha256
 from treadbase.cases.names import folded
 from treadbase.cases.store import contents, effects, log, series

@@ -281,7 +281,7 @@ def _fault_as_table(file: Path, stored: Path | None) -> str:
     try:
         if file.name.startswith("~$"):
             raise TableError(file, "Excel leaves it beside a workbook that is open")
-        if not stored:
+        if not stored or file.suffix.lower() not in TABLE_SUFFIXES:
             return NO_PICTURE
         if not sum(1 for _ in Catalogue([stored])):
             raise TableError(file, "it has no rows under its header")

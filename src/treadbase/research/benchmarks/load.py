@@ -13,9 +13,10 @@ import numpy as np
 import psutil
 
 from treadbase.cases import events
+from treadbase.cases.actions import Action
 from treadbase.cases.casebook import Casebook
 from treadbase.cases.details import CaseDetails
-from treadbase.cases.events import STILL, Action
+from treadbase.cases.events import STILL
 from treadbase.cases.kept_search import Snapshot, sha256
 from treadbase.cases.snapshot import snapshot_of
 from treadbase.cases.store import contents, effects

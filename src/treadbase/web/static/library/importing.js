@@ -114,7 +114,7 @@ export function unfinishedUploads(screen) {
   return uploads.filter((upload) => !isUnderWay(upload)).map(view);
 }
 
-function addShop() {
+export function addShop() {
   const advice =
     "Give a shop's address, or that of its feed or sitemap. The server then fetches its " +
     "footwear slowly, as robots.txt allows. Check the shop's terms first.";
@@ -151,9 +151,10 @@ function askHowToAdd(title) {
 }
 
 /** @param {Dropped[]} files */
-async function addFiles(files) {
+export async function addFiles(files) {
   if (!files.length) return warn("There are no files in that.");
-  const answers = await askHowToAdd(`Add ${count(files.length, "file")}`);
+  const isExport = files.length === 1 && /\.zip$/i.test(files[0].path);
+  const answers = isExport ? {} : await askHowToAdd(`Add ${count(files.length, "file")}`);
   if (!answers) return;
   const { id } = await send("POST", "imports", { query: { files: files.length } });
   sending.add(id);
