@@ -97,7 +97,7 @@ class RunSummary(BaseModel):
         return RunSummary.model_validate(account, from_attributes=True)
 
 
-class Entry(BaseModel):
+class RunEntry(BaseModel):
     """What became of one thing in a run."""
 
     entry: int
@@ -197,12 +197,12 @@ def read_run(run: RunNumber, bench: TheBench) -> RunSummary:
 @router.get("/runs/{run}/entries")
 def list_entries(
     run: RunNumber, bench: TheBench, status: Status | None = None, offset: Offset = 0
-) -> list[Entry]:
+) -> list[RunEntry]:
     """A page of what became of each thing, with what needs attention first."""
     store = bench.store
     found = store.runs.entries(store.runs.account(run).id, [status] if status else [], offset, PAGE)
     return [
-        Entry(
+        RunEntry(
             entry=number,
             status=outcome.status,
             where=outcome.where,
