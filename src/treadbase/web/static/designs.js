@@ -10,13 +10,12 @@ import { count, day, monthName } from "./core/words.js";
 import { endLink } from "./links/records.js";
 
 /** @import { Route, Screen } from "./core/screen.js" */
-/** @import { End } from "./links/records.js" */
 
 /** @typedef {{ cases: number, known_shoes: number }} Counts */
-/** @typedef {Counts & { design: number | null, reference: number | null, name: string }} Design */
-/** @typedef {Counts & { designs: Design[], undated: number }} Ranking */
-/** @typedef {{ end: End, date: string | null }} Tie */
-/** @typedef {Design & { months: (Counts & { month: string })[], ties: Tie[] }} Popularity */
+/** @typedef {Api.DesignCount} Design */
+/** @typedef {Api.Ranking} Ranking */
+/** @typedef {Api.Tie} Tie */
+/** @typedef {Api.Popularity} Popularity */
 
 const WHAT_COUNTS =
   "A case counts if an examiner's conclusion names the design, by the date of its offence. A known " +

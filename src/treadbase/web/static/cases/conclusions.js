@@ -12,7 +12,7 @@ import { addressOf, casePath, lapse, standingMarks } from "./records.js";
 /** @import { Part } from "../core/saving.js" */
 /** @import { Case, MarkSummary } from "./records.js" */
 
-/** @typedef {{ wording: string, sentence: string, names_footwear: boolean }} Choice */
+/** @typedef {Api.Choice} Choice */
 
 const NONE = "No conclusion yet";
 

@@ -17,19 +17,9 @@ import { addressOf, MOST_LINE_LETTERS } from "./records.js";
 /** @import { Screen } from "../core/screen.js" */
 /** @import { Child } from "../core/view.js" */
 /** @import { Filter } from "./facets.js" */
-/** @import { Counts, Details } from "./records.js" */
+/** @import { Counts } from "./records.js" */
 
-/**
- * @typedef {object} Row
- * @property {number} id
- * @property {string} number
- * @property {string} title
- * @property {string | null} purged
- * @property {Details} details
- * @property {number} marks
- * @property {number} links confirmed ones
- * @property {number} reports
- */
+/** @typedef {Api.CaseSummary} Row */
 
 const PAGE = 200;
 const TYPING_MS = 200;

@@ -11,7 +11,7 @@ import { MOST_NOTE_LETTERS } from "./records.js";
 /** @import { Part } from "../core/saving.js" */
 /** @import { Properties } from "../core/view.js" */
 
-/** @typedef {{ authors: string[], text: string, at: string }} Entry */
+/** @typedef {Api.Entry} Entry */
 /** @typedef {Part<string> & { entries: (record: any) => Entry[] }} OwnEntry */
 
 /**

@@ -7,7 +7,7 @@ import { settled } from "../core/saving.js";
 import { h } from "../core/view.js";
 
 /** @import { Screen } from "../core/screen.js" */
-/** @import { Case, MarkSummary, SearchSummary } from "./records.js" */
+/** @import { Case, Mark, MarkSummary, SearchSummary } from "./records.js" */
 
 /**
  * @typedef {object} Item
@@ -55,7 +55,7 @@ export function askToWithdraw(screen, item, name) {
  * Says why a mark or a search is withdrawn, and offers to restore whatever took it along.
  * @param {Screen} screen
  * @param {Case} record
- * @param {MarkSummary | SearchSummary} subject
+ * @param {Mark | MarkSummary | SearchSummary} subject
  */
 export function withdrawnView(screen, record, subject) {
   if (!subject.withdrawn) return null;
@@ -74,7 +74,7 @@ export function withdrawnView(screen, record, subject) {
 
 /**
  * @param {Case} record
- * @param {MarkSummary | SearchSummary} subject
+ * @param {Mark | MarkSummary | SearchSummary} subject
  * @returns {Item}
  */
 function causeOf(record, subject) {

@@ -7,22 +7,7 @@ import { warn } from "./messages.js";
 import { examiner } from "./session.js";
 import { h, redraw } from "./view.js";
 
-/**
- * @typedef {object} Job
- * @property {string} id
- * @property {string} kind
- * @property {string} title
- * @property {"queued" | "running" | "finished" | "failed" | "cancelled"} state
- * @property {boolean} cancelling it stops at the next point where it can
- * @property {number} done
- * @property {number} total 0 if it is not known
- * @property {string} examiner
- * @property {number | null} case_id
- * @property {number[]} subjects such as a search's marks
- * @property {string | null} error
- * @property {any} result
- */
-
+/** Its result depends on its kind. @typedef {Api.Job & { result: any }} Job */
 /** @typedef {{ title: string, done: number, total: number }} Progress */
 
 const POLL_MS = { busy: 500, idle: 5000 };

@@ -10,44 +10,12 @@ import { stored } from "../core/store.js";
 import { h } from "../core/view.js";
 import { when } from "../core/words.js";
 
-/** @import { Details } from "../cases/records.js" */
 /** @import { Dropped } from "../core/files.js" */
-/** @import { Job } from "../core/jobs.js" */
 /** @import { Screen } from "../core/screen.js" */
 
-/**
- * @typedef {object} Intake
- * @property {string} id
- * @property {string} examiner
- * @property {string} created
- * @property {"uploading" | "filing" | "finished"} state
- * @property {number} expected how many files the folder has
- * @property {number} received
- * @property {Job | null} job
- * @property {PlannedCase[]} cases
- * @property {string[]} tables their paths
- * @property {string[]} notes
- * @property {string | null} problem why it cannot start
- * @property {boolean} ambiguous_dates
- */
-
-/**
- * @typedef {object} PlannedCase
- * @property {string} number
- * @property {number | null} id
- * @property {boolean} existing
- * @property {Details} details
- * @property {string[]} warnings where the table disagrees with the case
- * @property {PlannedFile[]} files
- */
-
-/**
- * @typedef {object} PlannedFile
- * @property {string} path
- * @property {"waiting" | "filed" | "searched" | "unsearchable" | "refused"} state
- * @property {number | null} px_per_cm as the table gives it
- * @property {string} note
- */
+/** @typedef {Api.Intake} Intake */
+/** @typedef {Api.IntakeCase} PlannedCase */
+/** @typedef {Api.IntakeFile} PlannedFile */
 
 export const FOLDERS = "inbox?limit=0";
 /** The folders that this page is sending. @type {Set<string>} */

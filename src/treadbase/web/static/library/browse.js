@@ -17,15 +17,7 @@ import { selectionPanel } from "./selection.js";
 /** @import { ReferenceSummary } from "./parts.js" */
 
 /** @typedef {Partial<typeof NO_FILTER>} Filter */
-/**
- * @typedef {object} Page
- * @property {ReferenceSummary[]} references
- * @property {number} total
- * @property {number} designs
- * @property {number} skipped
- * @property {number} doubts
- * @property {number} page how many references fit on one
- */
+/** @typedef {Api.ReferencePage} Page */
 
 const NO_FILTER = { text: "", kind: "", brand: "", pattern: "", source: "", design: "", like: "" };
 const KINDS = { "": "Photos and prints", photo: "Photos", print: "Lab prints" };

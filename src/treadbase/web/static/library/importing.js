@@ -15,7 +15,7 @@ import { count } from "../core/words.js";
 /** @import { Job } from "../core/jobs.js" */
 /** @import { Screen } from "../core/screen.js" */
 
-/** @typedef {{ id: string, state: string, done: number, total: number, notes: string[] }} Upload */
+/** @typedef {Api.Import} Upload */
 
 const KINDS = { photos: "Photos of soles", prints: "Lab prints" };
 

@@ -8,71 +8,11 @@ import { h, redraw } from "../core/view.js";
 /** @import { Screen } from "../core/screen.js" */
 /** @import { Child } from "../core/view.js" */
 
-/**
- * @typedef {object} ReferenceSummary
- * @property {number} id
- * @property {string} file
- * @property {string} sha256
- * @property {"photo" | "print"} kind
- * @property {string} brand
- * @property {string} model
- * @property {string} label
- * @property {Record<string, string>} fields
- * @property {number} design
- * @property {string} added
- * @property {number} revision
- * @property {string} doubt
- * @property {number | null} slot
- * @property {number | null} px_per_cm
- * @property {number | null} likeness
- */
-
-/**
- * @typedef {object} Name
- * @property {string} brand
- * @property {string} model
- * @property {string} label
- * @property {string[]} codes
- * @property {string[]} files
- * @property {string[]} uppers
- */
-
-/**
- * @typedef {object} Listing
- * @property {string} source
- * @property {string} original_brand
- * @property {string} original_model
- * @property {string} code
- * @property {string} address
- * @property {string} first_seen
- * @property {string} last_seen
- */
-
-/**
- * @typedef {object} LoggedChange
- * @property {number} id
- * @property {string} at
- * @property {string} who
- * @property {string} action
- * @property {string} note
- * @property {boolean} undoable
- */
-
-/**
- * @typedef {object} Particulars
- * @property {[number, number][]} outline
- * @property {boolean} drawn
- * @property {boolean} turn
- * @property {string[]} views
- * @property {Name[]} names
- * @property {Listing[]} listings
- * @property {Record<string, string[]>} patterns
- * @property {boolean} patterns_corrected
- * @property {LoggedChange[]} history
- * @property {ReferenceSummary[]} fused_from
- */
-
-/** @typedef {ReferenceSummary & Particulars} Whole */
+/** @typedef {Api.ReferenceSummary} ReferenceSummary */
+/** @typedef {Api.DesignName} Name */
+/** @typedef {Api.Listing} Listing */
+/** @typedef {Api.Change} LoggedChange */
+/** @typedef {Api.Whole} Whole */
 
 /** How many rows the server sends at a time. */
 const PAGE = 60;

@@ -17,7 +17,7 @@ import { remove, setAside, split } from "./selection.js";
 /** @import { Browser } from "./browse.js" */
 /** @import { Listing, Name, Whole } from "./parts.js" */
 
-/** @typedef {{ brand: string, model: string, fields: Record<string, string> }} Details */
+/** @typedef {Api.Edit} Details */
 
 /** A standing print's length in its frame. */
 const STANDING_PX = 720;

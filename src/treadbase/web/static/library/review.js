@@ -11,7 +11,7 @@ import { mergeDesigns } from "./selection.js";
 /** @import { Screen } from "../core/screen.js" */
 /** @import { ReferenceSummary } from "./parts.js" */
 
-/** @typedef {{ one: ReferenceSummary, other: ReferenceSummary, agreement: number, difference: string }} Twins */
+/** @typedef {Api.Twins} Twins */
 
 /** @param {Screen} screen */
 export async function reviewScreen(screen) {

@@ -12,30 +12,8 @@ import { GrowingList, original, subpage } from "./parts.js";
 /** @import { Screen } from "../core/screen.js" */
 /** @import { Child } from "../core/view.js" */
 
-/**
- * @typedef {object} Run
- * @property {number} id
- * @property {string} title
- * @property {string} who
- * @property {string} began
- * @property {string} ending
- * @property {boolean} complete
- * @property {Record<string, number>} counts
- * @property {string} products_in_words
- * @property {string[]} notes
- */
-
-/**
- * @typedef {object} Entry
- * @property {number} entry
- * @property {string} status
- * @property {string} where
- * @property {string} reason
- * @property {string} product
- * @property {boolean} needs_a_look
- * @property {string} picture
- * @property {boolean} can_be_taken
- */
+/** @typedef {Api.RunSummary} Run */
+/** @typedef {Api.RunEntry} Entry */
 
 /** @type {Record<string, string>} */
 const MEANINGS = {

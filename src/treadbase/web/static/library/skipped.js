@@ -10,13 +10,7 @@ import { GrowingList, original, subpage } from "./parts.js";
 
 /** @import { Screen } from "../core/screen.js" */
 
-/**
- * @typedef {object} Skipped
- * @property {string} sha256
- * @property {string} file
- * @property {string} reason
- * @property {boolean} is_upper
- */
+/** @typedef {Api.ToReview} Skipped */
 
 /** @param {Screen} screen */
 export async function skippedScreen(screen) {

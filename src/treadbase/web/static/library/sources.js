@@ -11,15 +11,7 @@ import { runHeading } from "./run.js";
 /** @import { Screen } from "../core/screen.js" */
 /** @import { Run } from "./run.js" */
 
-/**
- * @typedef {object} Source
- * @property {string} name
- * @property {number} references
- * @property {number} other_views
- * @property {number} products
- * @property {string} first_seen
- * @property {string} last_seen
- */
+/** @typedef {Api.Source} Source */
 
 const HEADINGS = ["Source", "References", "Other views", "Products", "First seen", "Last seen"];
 

@@ -6,78 +6,15 @@ import { send } from "../core/api.js";
 import { h } from "../core/view.js";
 import { day, sentence } from "../core/words.js";
 
-/** @import { Entry, OwnEntry } from "../cases/notes.js" */
-/** @import { Details } from "../cases/records.js" */
-/** @import { Job } from "../core/jobs.js" */
+/** @import { OwnEntry } from "../cases/notes.js" */
 /** @import { Part } from "../core/saving.js" */
 
-/** @typedef {"proposed" | "confirmed" | "rejected"} LinkDecision */
-
-/**
- * One side of a link.
- * @typedef {object} End
- * @property {number} mark
- * @property {number} case
- * @property {"mark" | "known shoe"} kind
- * @property {string} number of the case or the known shoe
- * @property {string} label a mark's file, or the kind of a known shoe's picture
- * @property {Details} details
- */
-
-/**
- * @typedef {object} Link
- * @property {number} id
- * @property {[End, End]} ends a known shoe is second
- * @property {number} score
- * @property {"direct" | "library" | "both"} route how the two are alike
- * @property {string} design the make and model that both are like, if any
- * @property {string} commonness a sentence
- * @property {LinkDecision} decision
- * @property {Entry[]} entries
- * @property {string | null} examiner
- * @property {string | null} at
- * @property {{ decision: LinkDecision, note: string, examiner: string, at: string }[]} rulings
- * @property {number} revision
- * @property {number | null} series
- * @property {boolean} withdrawn
- * @property {boolean} outdated an end was corrected, and it has still to be aligned again
- * @property {boolean} needs_look an end was corrected after the decision
- */
-
-/**
- * A reference that was added after a mark was searched, and stands out for it.
- * @typedef {object} Alert
- * @property {number} id
- * @property {End} mark
- * @property {number} reference
- * @property {string} design
- * @property {string} raised
- */
-
-/**
- * @typedef {object} Inbox
- * @property {Link[]} links
- * @property {Alert[]} alerts
- * @property {{ mark: End, problem: string }[]} left_out
- * @property {unknown[]} folders those that are not filed yet
- * @property {number} total_links
- * @property {number} total_alerts
- * @property {number} total_left_out
- * @property {number} pending how many items have still to be compared
- * @property {Job | null} job the latest, unless it finished
- */
-
-/**
- * @typedef {object} Series
- * @property {number} id
- * @property {string} name
- * @property {End[]} members marks by date, then known shoes
- * @property {Link[]} links
- * @property {string} design
- * @property {string} commonness
- * @property {string | null} first
- * @property {string | null} last
- */
+/** @typedef {Api.Link["decision"]} LinkDecision */
+/** @typedef {Api.End} End */
+/** @typedef {Api.Link} Link */
+/** @typedef {Api.Alert} Alert */
+/** @typedef {Api.Inbox} Inbox */
+/** @typedef {Api.Series} Series */
 
 /** @type {Record<LinkDecision, string>} */
 const TAG_STYLES = { proposed: ".note", confirmed: ".good", rejected: "" };

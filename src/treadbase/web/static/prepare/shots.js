@@ -7,7 +7,7 @@ import { setting } from "./recipe.js";
 /** @import { Case } from "../cases/records.js" */
 /** @import { RecipeEditor } from "./editor.js" */
 
-/** @typedef {{ name: string, sha256: string }} Shot */
+/** @typedef {Api.Shot} Shot */
 
 const BLENDS = { darkest: "The darkest tone", lightest: "The lightest", difference: "Their range" };
 

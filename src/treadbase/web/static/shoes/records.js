@@ -8,47 +8,10 @@ import { warn } from "../core/messages.js";
 import { h } from "../core/view.js";
 import { count, day, reasonOf, today } from "../core/words.js";
 
-/**
- * @typedef {object} ShoeDetails
- * @property {string} person
- * @property {string} reference a custody or exhibit number
- * @property {string} brand
- * @property {string} model
- * @property {string} retain_until the last day that it is kept
- */
-
-/**
- * @typedef {object} ShoePicture
- * @property {number} mark
- * @property {string} name
- * @property {"sole photo" | "test impression"} role
- * @property {string | null} withdrawn
- * @property {boolean} pending it has still to be searched
- * @property {string | null} problem why it could not be
- * @property {string} doubt why its predicted print should be checked, if it should
- */
-
-/**
- * @typedef {object} LikelyDesign
- * @property {string} label
- * @property {string} brand
- * @property {string} model
- * @property {boolean} stands_out
- * @property {number} search
- */
-
-/**
- * @typedef {object} KnownShoe
- * @property {number} id its file is the case with this id
- * @property {string} number
- * @property {string | null} purged
- * @property {ShoeDetails} details
- * @property {number} revision
- * @property {ShoePicture[]} pictures
- * @property {LikelyDesign | null} suggested the library's best candidate
- * @property {number} waiting proposed links
- * @property {number} confirmed
- */
+/** @typedef {Api.ShoeDetails} ShoeDetails */
+/** @typedef {Api.ShoePicture} ShoePicture */
+/** @typedef {Api.LikelyDesign} LikelyDesign */
+/** One that is not purged. @typedef {Api.KnownShoe & { details: ShoeDetails }} KnownShoe */
 
 const DAY_MS = 86_400_000;
 const WARNING_DAYS = 14;

@@ -5,71 +5,17 @@ import { keep, stored } from "../core/store.js";
 import { day } from "../core/words.js";
 
 /** @import { Screen } from "../core/screen.js" */
-/** @import { Point, Size } from "../core/viewer.js" */
 
-/**
- * @typedef {object} Picture
- * @property {number} id
- * @property {string} label
- * @property {number} revision of its recipe
- * @property {Size} size of the prepared frame
- * @property {Point[]} corners around its outline, in that frame
- * @property {number[][]} to_prepared
- * @property {number[][]} to_original
- * @property {number | null} px_per_cm
- * @property {string} scale where that came from
- * @property {boolean} unconfirmed the software read it, and no person has checked it
- * @property {string[]} steps
- */
-
-/**
- * @typedef {object} Laying
- * @property {string | null} date
- * @property {Fit | null} fit null if it is out of date
- * @property {Point[][]} pairs the examiner's corresponding points, if it was aligned on those
- * @property {number[][]} to_mark between the prepared frames
- * @property {boolean} sizes_differ
- * @property {string} size_told
- * @property {string} foot_told
- */
-
-/** @typedef {Picture & Laying} Impression */
-/** @typedef {{ aligned: boolean, mirrored: boolean, true_scale: boolean }} Fit */
-/** @typedef {{ on: number, point: Point, feature: string, note: string }} NewMarker */
-/** @typedef {NewMarker & { number: number, revision: number }} Marker */
-/** @typedef {{ number: number, on: number, points: Point[], told: string }} Length */
-/** @typedef {{ level: string, sentence: string, lacking: string | null }} LevelChoice */
-
-/**
- * @typedef {object} ShoeConclusion
- * @property {string | null} level
- * @property {string} note
- * @property {string} examiner
- * @property {string} at
- * @property {number} revision
- */
-
-/**
- * @typedef {object} Workings
- * @property {number} number
- * @property {string} shoe
- * @property {number} revision of the shoe's name and the impressions' dates
- * @property {Picture} mark
- * @property {Impression[]} impressions oldest first
- * @property {Marker[]} markers
- * @property {Length[]} lengths
- * @property {ShoeConclusion} conclusion
- * @property {boolean} conclusion_is_outdated
- * @property {LevelChoice[]} levels
- * @property {string} basis names the workings, for a conclusion
- * @property {string[]} unready what must be done before one
- * @property {string | null} withdrawn
- */
-
-/**
- * As its case lists it.
- * @typedef {{ number: number, mark: number, shoe: string, withdrawn: string | null }} Listed
- */
+/** @typedef {Api.ComparedPicture} Picture */
+/** @typedef {Api.LaidImpression} Impression */
+/** @typedef {Api.Fit} Fit */
+/** @typedef {Api.NewMarker} NewMarker */
+/** @typedef {Api.Marker} Marker */
+/** @typedef {Api.ToldLength} Length */
+/** @typedef {Api.LevelChoice} LevelChoice */
+/** @typedef {Api.ShoeConclusion} ShoeConclusion */
+/** @typedef {Api.Workings} Workings */
+/** @typedef {Api.ShoeComparison} Listed */
 
 export const MOST_IMPRESSIONS = 4;
 

@@ -32,7 +32,7 @@ export class Table {
     const corners = [
       ...ofMark.map((point) => moved(turned, point)),
       ...impressions.flatMap(({ corners }, index) =>
-        corners.map((point) => moved(turned.multiply(toMark[index]), point)),
+        corners.map(([x, y]) => moved(turned.multiply(toMark[index]), [x, y])),
       ),
     ];
     const [xs, ys] = [0, 1].map((axis) => corners.map((point) => point[axis]));
