@@ -1,5 +1,6 @@
 """Words stay their author's, and what rests on a mark follows it. Nothing here is searched."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -69,6 +70,43 @@ def test_nobodys_typing_removes_anothers_and_earlier_wordings_can_be_read(book, 
     else:
         assert [e.words for e in book.case(1).log if e.words][:2] == ["First", "Mine"]
         assert "Second Written by Ann Mine Written by Ben" in " ".join(drafted(book))
+
+
+@pytest.mark.parametrize("subject", NOTES)
+def test_two_people_may_write_the_same_words(book, subject):
+    linked(book, 1, 2, None)
+    first = NOTES[subject](book, "Ann", "Agreed", 0)
+    both = NOTES[subject](book, "Ben", "Agreed", first.revision)
+    assert [entry.signature for entry in both.entries] == ["Ann", "Ben"]
+
+
+def test_none_found_is_not_issued_without_its_search_or_in_silence_beside_a_shortlist(book):
+    book.judge(1, 1, "Ann", decision="shortlisted")
+    book.conclude(1, "none found", None, "Ann")
+    assert "names no footwear: Alder Ridge." in book.case(1).account.remarks[0]
+    book.withdraw("search", 1, "The wrong scale", "Ann")
+    with pytest.raises(UsageError, match="each has been withdrawn"):
+        report.issue(book, 1, "Ann")
+
+
+def test_a_link_is_offered_exactly_where_it_is_not_refused(book):
+    impression = add_mark(book, 1, "own.png", role="test impression")
+    searched, others = [book.mark(1), impression, add_shoe(book)], [book.mark(2), book.mark(3)]
+    searches = [search(book, [own], scope="cases", others=others) for own in searched]
+    book.withdraw("mark", 3, "Not a mark", "Ann")
+    offered = [[c.linkable for c in book.search(id).candidates] for id in [1, *searches]]
+    assert offered == [[False, False], [True, False], [False, False], [True, False]]
+    for own, its in zip(searched, offered[1:], strict=True):
+        for other, is_offered in zip(others, its, strict=True):
+            with nullcontext() if is_offered else pytest.raises(UsageError):
+                book.linkable((own.id, other.id))
+
+
+def test_a_shoes_shortlisted_design_is_suggested_though_another_stands_out(book):
+    picture = add_shoe(book)
+    book.judge(search(book, [picture]), 2, "Ann", decision="shortlisted")
+    design = book.shoe(picture.case_id).suggested
+    assert (design.label, design.shortlisted, design.stands_out) == ("Alder Vale", True, False)
 
 
 def test_a_conclusion_and_its_designs_are_its_authors_until_someone_concludes_anew(book):

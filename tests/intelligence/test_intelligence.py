@@ -177,6 +177,18 @@ def test_an_intake_that_is_cancelled_is_not_called_filed_and_can_be_resumed(libr
     assert filer.intake(id).state == "finished"
 
 
+def test_a_picture_too_small_to_search_is_filed_and_not_called_searched(library):
+    casework = Casework(library)
+    filer, id = casework.filer, casework.book.begin_intake("Ann")
+    casework.book.receive(id, "speck.png", encode_image(np.eye(24)))
+    with casework.working():
+        casework.jobs.wait(filer.start(id, None, "Ann").job.id)
+    [case] = filer.intake(id).cases
+    assert (case.files[0].state, casework.book.case(case.id).searches) == ("unsearchable", [])
+    assert "small" in case.files[0].note
+    assert [one.mark.label for one in casework.book.inbox().left_out] == ["speck.png"]
+
+
 def test_the_rounds_wait_for_a_mark_to_hold_still_and_name_what_cannot_be_compared(library):
     casework = Casework(library)
     book, intelligence = casework.book, casework.intelligence

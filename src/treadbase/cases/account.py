@@ -5,12 +5,19 @@ from collections.abc import Sequence
 from treadbase.cases import grounds
 from treadbase.cases.comparisons import ShoeComparison
 from treadbase.cases.conclusions import NAMES_FOOTWEAR
-from treadbase.cases.records import Account, CaseMark, KeptSearch, LinkEnd, MarkRecord
+from treadbase.cases.records import (
+    Account,
+    CaseMark,
+    KeptSearch,
+    LinkEnd,
+    MarkRecord,
+    library_searches,
+)
 from treadbase.cases.shortlist import Shortlist, labels
 from treadbase.marks.recipe import Measure
 
 
-def mark_account(shortlist: Shortlist) -> CaseMark:
+def mark_account(shortlist: Shortlist, searches: Sequence[KeptSearch]) -> CaseMark:
     mark, conclusion = shortlist.mark, shortlist.mark.conclusion
     faults = [
         f"{label} is shortlisted for {mark.label} in one search and excluded in another; "
@@ -24,6 +31,11 @@ def mark_account(shortlist: Shortlist) -> CaseMark:
     ]
     if conclusion.wording in NAMES_FOOTWEAR and not shortlist.concluded:
         faults.append(f"the conclusion on {mark.label} names no design; conclude anew")
+    if conclusion.wording == "none found" and not library_searches(searches, mark.id):
+        faults.append(
+            f"the conclusion on {mark.label} speaks of a search, and each has been withdrawn; "
+            "search again, or choose another wording"
+        )
     return CaseMark(
         **dict(mark),
         named=labels(shortlist.concluded or shortlist.shortlisted),
@@ -109,6 +121,12 @@ def _remarks(
         ],
         "Shortlisted after the conclusion, and so only in the appendix: {}.": [
             label for mark in scene for label in mark.shortlisted_since
+        ],
+        "Shortlisted, but only in the appendix, since the conclusion names no footwear: {}.": [
+            label
+            for mark in scene
+            if mark.conclusion.wording not in (None, *NAMES_FOOTWEAR)
+            for label in mark.shortlisted
         ],
         "It will say that the mark was corrected after {}.": [
             f"search {search.number}" for search in searches if search.outdated

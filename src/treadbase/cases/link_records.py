@@ -32,6 +32,7 @@ class LikelyDesign(Record):
     brand: str
     model: str
     stands_out: bool
+    shortlisted: bool
     search: int
 
 

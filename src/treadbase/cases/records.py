@@ -153,6 +153,8 @@ class Judgement(Record):
 class JudgedCandidate(FrozenCandidate, Judgement):
     """A candidate as it was found, and what has been made of it since."""
 
+    linkable: bool = False  # It is another case's mark, and a link to it would not be refused.
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def label(self) -> str:

@@ -326,12 +326,12 @@ def _tally(library: Library, account: Account) -> Tally:
 
 def _add_folder(bench: Bench, request: FolderRequest, job: Running) -> None:
     """The upload is kept unless this comes to its end, so that it can be tried again."""
-    upload = bench.book.upload(OF_REFERENCES + job.id)
+    title = _title(upload := bench.book.upload(OF_REFERENCES + job.id))
 
     def as_sent(message: str) -> str:
         return message.replace(str(upload.parcel), title) if upload.parcel else message
 
-    with _accounting(bench.library, job, title := _title(upload), as_sent) as (
+    with _accounting(bench.library, job, title, as_sent) as (
         library,
         run,
         report,

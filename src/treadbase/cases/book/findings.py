@@ -136,7 +136,7 @@ def _case(db: sqlite3.Connection, id: int) -> Case:
     row, lines, marks = contents.row(db, "cases", id), log.lines(db, id), queries.marks(db, id)
     searches, unreadable = queries.searches(db, id)
     state, review = history.state(lines), history.last_review(lines)
-    accounted = [mark_account(picks.shortlist(db, mark)) for mark in marks]
+    accounted = [mark_account(picks.shortlist(db, mark), searches) for mark in marks]
     comparisons, ends = history.comparisons(lines), links.ends_in(db, id)
     holds = review is not None and review.state == state
     return Case(

@@ -122,8 +122,12 @@ def write_note(db: sqlite3.Connection, case: int, examiner: str, note: events.No
 
 
 def is_news(entries: Sequence[signed.Entry], examiner: str, note: str | None) -> bool:
-    """A script that sends back all of the entries as it read them has changed none."""
-    return note not in (None, signed.text_by(entries, tidy(examiner)), signed.joined(entries))
+    """A script that sends back several entries as it read them, signed, has changed none.
+
+    One entry reads as its bare text, which a second person may well write too: "Agreed".
+    """
+    is_echo = len(entries) > 1 and note == signed.joined(entries)
+    return not is_echo and note not in (None, signed.text_by(entries, tidy(examiner)))
 
 
 def require_in_use(withdrawn: str | None, what: str) -> None:

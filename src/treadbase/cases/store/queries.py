@@ -100,11 +100,16 @@ def search(db: sqlite3.Connection, id: int) -> KeptSearch:
     if frozen.scope == "impressions":
         frozen = _without_endorsement(frozen)
     judged = {row["rank"]: row for row in db.execute(_DECISIONS, [id])}
+    searched = _readable_marks(db, frozen.mark_ids)
+    linkable = _linkable(db, searched, frozen) if frozen.scope == "cases" else set()
     candidates = [
-        JudgedCandidate(**dict(c), **dict(_judgement(db, judged.get(c.rank), len(frozen.marks))))
+        JudgedCandidate(
+            **dict(c),
+            **dict(_judgement(db, judged.get(c.rank), len(frozen.marks))),
+            linkable=c.mark_id in linkable,
+        )
         for c in frozen.candidates
     ]
-    searched = _readable_marks(db, frozen.mark_ids)
     facts = {name: getattr(frozen, name) for name in SearchFacts.model_fields}
     return KeptSearch(
         **facts,
@@ -183,6 +188,15 @@ def _judgement(db: sqlite3.Connection, row: sqlite3.Row | None, marks: int) -> J
         return Judgement(**row, entries=entries, nudges=nudges, judged_by=row["examiner"])
     except (ValueError, TypeError):
         raise StorageError(f"a decision has been altered; {contents.CURE}") from None
+
+
+def _linkable(db: sqlite3.Connection, searched: list[MarkRecord], search: FrozenSearch) -> set[int]:
+    """The marks found that are still in use. A case's own test impression links to none."""
+    for own in searched:
+        if own.role != "mark" and contents.row(db, "cases", own.case_id, "kind")[0] == "case":
+            return set()
+    found = [candidate.mark_id for candidate in search.candidates if candidate.mark_id]
+    return {mark.id for mark in _readable_marks(db, found) if not mark.withdrawn}
 
 
 def _was_searched_as_it_stands(mark: MarkRecord, search: FrozenSearch) -> bool:

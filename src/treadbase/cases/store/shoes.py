@@ -83,4 +83,5 @@ def _suggestion(db: sqlite3.Connection, id: int) -> LikelyDesign | None:
         found,
         key=lambda pair: (pair[1].decision == "shortlisted", pair[1].stands_out, pair[1].score),
     )
-    return LikelyDesign(**dict(best), label=best.label, search=search)
+    shortlisted = best.decision == "shortlisted"
+    return LikelyDesign(**dict(best), label=best.label, shortlisted=shortlisted, search=search)

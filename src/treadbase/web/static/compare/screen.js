@@ -319,14 +319,14 @@ class Compare {
   }
 
   #linkView() {
-    const { mark_ids, scope, withdrawn } = this.#search;
-    const other = this.#candidate.mark_id;
+    const { mark_ids, withdrawn } = this.#search;
+    const { mark_id: other, linkable } = this.#candidate;
     const propose = async () => {
       const marks = [mark_ids[this.#markNumber] ?? mark_ids[0], other];
       const { id, decision } = await send("POST", "links", { body: { marks } });
       this.screen.go(addressOfLink(id, decision));
     };
-    return scope === "cases" && other && !withdrawn && button("Propose a link", propose);
+    return linkable && !withdrawn && button("Propose a link", propose);
   }
 
   #nudgeView() {

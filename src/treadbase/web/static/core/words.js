@@ -35,9 +35,9 @@ export function count(number, noun, plural = `${noun}s`) {
   return `${number.toLocaleString()} ${number === 1 ? noun : plural}`;
 }
 
-/** @param {string} text */
+/** @param {string} text which stays as it is if it begins with a file's name */
 export function sentence(text) {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+  return /^\S*[./]\w/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 /**

@@ -322,17 +322,26 @@ function factsView({ ends, route, score, design, commonness, series, rulings }) 
     h("p", {}, ROUTES[route], ` The link scores ${score.toFixed(1)}.`),
     h("p.muted", {}, "A link says that the design is similar, and not that the shoe is the same."),
     series && h("p", {}, h("a", { href: `#/series/${series}` }, "Open its series")),
-    rulings.length > 0 && [h("h3", {}, "History"), rulings.toReversed().map(rulingView)],
+    rulings.length > 0 && [h("h3", {}, "History"), rulings.map(rulingView).toReversed()],
   );
 }
 
-/** @param {Link["rulings"][number]} ruling */
-function rulingView({ decision, note, examiner, at }) {
+/**
+ * Each holds the decision as it then stood, so one that only changed a note must not read as one.
+ * @param {Link["rulings"][number]} ruling
+ * @param {number} place
+ * @param {Link["rulings"]} rulings
+ */
+function rulingView({ decision, note, examiner, at }, place, rulings) {
+  const earlier = rulings.slice(0, place);
+  const wrote = note !== (earlier.findLast((own) => own.examiner === examiner)?.note ?? "");
+  const decided = !wrote || decision !== (earlier.at(-1)?.decision ?? "proposed");
+  const done = decision === "proposed" ? "Took the decision back" : sentence(decision);
   return h(
     "p",
     {},
-    sentence(decision),
-    note && `: ${note}`,
+    decided ? done : "Noted",
+    wrote && `: ${note || "nothing"}`,
     h("small", {}, `${examiner}, ${when(at)}`),
   );
 }

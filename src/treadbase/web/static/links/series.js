@@ -39,7 +39,7 @@ async function listScreen(screen) {
     }
     const table = tableView(all, {
       Series: ({ id, name }) => h("a", { href: `#/series/${id}` }, name),
-      Design: ({ design }) => design,
+      Design: designOf,
       Cases: (series) => numbersOf(series, "mark").join(", "),
       "Known shoes": (series) => numbersOf(series, "known shoe").join(", "),
       Dates: periodOf,
@@ -103,7 +103,7 @@ function headingView(series, turned, turn) {
     count(numbersOf(series, "mark").length, "case"),
     shoes && count(shoes, "known shoe"),
     periodOf(series),
-    series.design,
+    designOf(series),
   ];
   return [
     h(
@@ -175,6 +175,11 @@ function askForBulletin({ id, name }, turned) {
  */
 function numbersOf({ members }, kind) {
   return [...new Set(members.filter((end) => end.kind === kind).map(({ number }) => number))];
+}
+
+/** As the bulletin names it. What only the software has put first says so. @param {Series} series */
+function designOf({ design, designs }) {
+  return designs.join("; ") || (design && `Like ${design}, which no examiner has suggested yet`);
 }
 
 /** @param {Series} series */

@@ -72,7 +72,8 @@ export async function shoeListScreen(screen) {
 
 /** @param {KnownShoe} shoe */
 function nameView({ details, suggested }) {
-  const perhaps = suggested?.stands_out && h("span.muted", {}, `Suggested: ${suggested.label}`);
+  const isLead = suggested?.shortlisted || suggested?.stands_out;
+  const perhaps = isLead && h("span.muted", {}, `Suggested: ${suggested.label}`);
   return makeAndModel(details) || perhaps;
 }
 

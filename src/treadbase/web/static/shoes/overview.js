@@ -98,19 +98,20 @@ function isCompared({ pending, problem }) {
  */
 function suggestionView({ id, suggested }, part) {
   if (!suggested) return null;
-  const { label, brand, model, stands_out, search } = suggested;
+  const { label, brand, model, stands_out, shortlisted, search } = suggested;
   const details = current(part);
   const named = { ...details, brand, model };
-  const isNews = stands_out && makeAndModel(named) && makeAndModel(named) !== makeAndModel(details);
+  const isLead = shortlisted || stands_out;
+  const isNews = isLead && makeAndModel(named) && makeAndModel(named) !== makeAndModel(details);
   return h(
     ".suggestion",
     {},
     h(
       "span.grow",
       {},
-      stands_out
-        ? ["In the library, ", h("strong", {}, label), " stands out."]
-        : "No design in the library stands out for this shoe.",
+      isLead
+        ? ["In the library, ", h("strong", {}, label), shortlisted ? " is shortlisted." : " stands out."]
+        : "No design in the library is suggested for this shoe.",
     ),
     h("a", { href: addressOf(id, "searches", search) }, "See the candidates"),
     isNews && button("Use this make and model", () => change(part, named)),
