@@ -3,6 +3,7 @@
 import datetime
 import errno
 import threading
+from pathlib import Path
 
 import pytest
 from casework import NEXT_YEAR, add_mark, add_shoe, picture
@@ -60,7 +61,7 @@ def test_an_alert_stays_if_its_search_is_cancelled(casework):
 
 
 def test_a_purge_frees_room_before_it_writes_and_needs_no_new_file(casework, monkeypatch):
-    book, reserve = casework.book, casework.library.store.path / work.RESERVE
+    book, reserve = casework.book, casework.reserve.path
     case = book.open_case("1", "", "Ann")
     book.add_photo(case, "a.png", picture(0), "mark", "Ann")
     casework.finish_purges()
@@ -79,6 +80,19 @@ def test_a_purge_frees_room_before_it_writes_and_needs_no_new_file(casework, mon
     casework.finish_purges()  # as `serve` does at its start
     casework.purge(case, "", "Ann")
     assert book.case(case).purged and book.vault.paths() == []
+
+
+def test_the_reserve_is_enough_for_the_journal_of_a_long_logs_purge(casework, monkeypatch):
+    book = casework.book
+    case = book.open_case("1", "", "Ann")
+    casework.finish_purges()
+    for number in range(60):
+        book.set_notes(case, str(number).ljust(50_000), "Ann")
+    casework.reserve.hold()
+    held = casework.reserve.path.stat().st_size
+    monkeypatch.setattr(book.db, "scrub", lambda: None)
+    casework.purge(case, "", "Ann")
+    assert 3_000_000 < Path(f"{book.db.path}-journal").stat().st_size < held
 
 
 def test_a_library_verifies_its_casework_and_that_of_its_backup(casework, tmp_path):

@@ -4,9 +4,8 @@ Whatever runs a model is imported when it is first needed, so that the server st
 """
 
 import datetime
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -25,14 +24,12 @@ from treadbase.intelligence.filer import Filer
 from treadbase.intelligence.intelligence import Intelligence
 from treadbase.library.library import Library
 from treadbase.marks.recipe import Recipe
-from treadbase.system import files
 from treadbase.system.jobs import Job, Jobs, Running
 from treadbase.system.records import Record
+from treadbase.system.reserve import Reserve
 from treadbase.system.rounds import attend_to, periodically
 
 Line = Annotated[str, Field(max_length=300)]
-# A purge must log itself before it can free anything, so this much of the disk is held for it.
-RESERVE, RESERVE_BYTES = "cases.reserve", 2 << 20
 STRETCHES = "test impressions are compared at true size: begin a comparison"
 
 
@@ -63,7 +60,7 @@ class Casework:
     def __init__(self, library: Library) -> None:
         self.library = library
         self.book, self.jobs = Casebook(library.store.path, library.store), Jobs(library.store.path)
-        self.marks = MarkLoader(self.book)
+        self.marks, self.reserve = MarkLoader(self.book), Reserve(self.book.db.path)
         self.jobs.register("search", SearchRequest, self._search, lane="search")
         self.intelligence = Intelligence(library, self.book, self.jobs)
         self.filer = Filer(self.intelligence)
@@ -72,7 +69,7 @@ class Casework:
     def working(self) -> Iterator[None]:
         """Run jobs, standing searches and the purging of expired shoes, until the block ends."""
         rounds = self.purge_expired, self.filer.drop_old, self.intelligence.refresh_when_quiet
-        with self.jobs.working(), periodically(*rounds):
+        with self.jobs.working(), periodically(*rounds, self.reserve.hold):
             yield
 
     def finish_purges(self) -> None:
@@ -81,7 +78,7 @@ class Casework:
             raise StorageError(
                 f"{self.book.db.path}: it is read-only; work on a copy of the library"
             )
-        attend_to(self.book.sweep, self.jobs.db.scrub, self.purge_expired, self._hold_reserve)
+        attend_to(self.book.sweep, self.jobs.db.scrub, self.purge_expired, self.reserve.hold)
 
     def purge_expired(self, today: datetime.date | None = None) -> None:
         """Purge the known shoes whose retention date has passed."""
@@ -160,28 +157,13 @@ class Casework:
     def purge(self, case: int, reason: str, examiner: str) -> None:
         """Erase a case or a known shoe from the disk and from memory, even if the disk is full."""
         names.required(examiner)
-        with self.freeing_room():
+        with self.reserve.released():
             # Jobs go first too, so that a crash in between leaves none that names the case's files.
             self.jobs.forget_case(case)
             self.book.purge(case, reason, examiner)
             self.jobs.forget_case(case)
             self.marks.forget()
             self.intelligence.forget_purged()
-
-    @contextmanager
-    def freeing_room(self) -> Iterator[None]:
-        """Around what erases files, which must write before it can free anything."""
-        files.delete(self.library.store.path / RESERVE)
-        try:
-            yield
-        finally:
-            self._hold_reserve()
-
-    def _hold_reserve(self) -> None:
-        """Random, since a file system may compress anything else."""
-        if not (reserve := self.library.store.path / RESERVE).exists():
-            with suppress(OSError):
-                files.write_atomically(reserve, os.urandom(RESERVE_BYTES), private=True)
 
     def _is_refused(self, mark: MarkRecord) -> bool:
         try:

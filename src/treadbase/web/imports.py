@@ -170,7 +170,7 @@ def watch_import(id: str, bench: TheBench) -> Import:
 def drop_import(id: str, bench: TheBench) -> None:
     """Delete an upload that is not being added."""
     _require_idle(bench, id)
-    with bench.casework.freeing_room():
+    with bench.casework.reserve.released():
         bench.book.drop_upload(OF_REFERENCES + id)
 
 

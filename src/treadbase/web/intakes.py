@@ -54,5 +54,5 @@ def start_intake(id: str, bench: TheBench, examiner: Examiner, dates: Dates = No
 @router.delete("/intakes/{id}")
 def drop_intake(id: str, bench: TheBench) -> None:
     """Stop it, and erase what has not been filed. The cases that it opened stay."""
-    with bench.casework.freeing_room():
+    with bench.casework.reserve.released():
         bench.casework.filer.drop(id)
