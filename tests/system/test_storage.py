@@ -19,7 +19,7 @@ posix = pytest.mark.skipif(files.WINDOWS, reason="Windows has no such permission
 
 @pytest.fixture
 def path(tmp_path):
-    return tmp_path / "odd ?#% name.sqlite"
+    return tmp_path / ("odd #% name.sqlite" if files.WINDOWS else "odd ?#% name.sqlite")
 
 
 def notes(db):
