@@ -335,7 +335,7 @@ def test_a_browser_works_behind_a_bare_proxy_under_another_name(empty, tmp_path)
             page = playwright.chromium.launch(executable_path=CHROMIUM, args=named).new_page()
             page.add_init_script("localStorage.setItem('examiner', 'Ann')")
             # As `serve` opens it: from a file, which is another site.
-            link = f"http://lab.test:{port}/?key={server.key}"
+            link = f"http://lab.test:{port}/?key={server.key}#/cases"
             (tmp_path / "open.html").write_text(f'<meta http-equiv="refresh" content="0; {link}">')
             page.goto((tmp_path / "open.html").as_uri())
             press(page, "New case")

@@ -96,7 +96,7 @@ class Accounts:
     def has_users(self) -> bool:
         return bool(self.db.rows("SELECT 1 FROM users LIMIT 1"))
 
-    def add(self, name: str, role: Role, password: str) -> None:
+    def add(self, name: str, role: Role, password: str) -> Person:
         name, stored = tidy(name), _new_hash(password)
         if (
             not name_words(name)
@@ -111,15 +111,20 @@ class Accounts:
             db.execute("INSERT INTO users VALUES (?, ?, ?, ?)", (name, role, now(), stored))
             db.execute("DELETE FROM sessions WHERE name IS NULL")
         self._leave_witness()
+        return Person(name=name, role=role)
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, *, keep_an_administrator: bool = False) -> None:
         """Their sessions end, and their name stays in the logs."""
         with self._changing(name) as (db, name):
             db.execute("DELETE FROM users WHERE name = ?", [name])
+            if keep_an_administrator:
+                _require_an_administrator(db)
 
-    def set_role(self, name: str, role: Role) -> None:
+    def set_role(self, name: str, role: Role, *, keep_an_administrator: bool = False) -> None:
         with self._changing(name) as (db, name):
             db.execute("UPDATE users SET role = ? WHERE name = ?", (role, name))
+            if keep_an_administrator:
+                _require_an_administrator(db)
 
     def set_password(self, name: str, password: str) -> None:
         """It also ends their sessions, and lifts a lock-out."""
@@ -191,6 +196,11 @@ class Accounts:
 def _find(db: sqlite3.Connection, name: str) -> sqlite3.Row | None:
     users = db.execute("SELECT * FROM users").fetchall()
     return next((user for user in users if same_person(user["name"], name)), None)
+
+
+def _require_an_administrator(db: sqlite3.Connection) -> None:
+    if not db.execute("SELECT 1 FROM users WHERE role = ?", [Role.ADMINISTRATOR]).fetchone():
+        raise UsageError("that would leave no administrator; give someone else that role first")
 
 
 def _failure_key(name: str) -> str:

@@ -53,7 +53,7 @@ EXTRAS = {
 
 # The commands that each kind of user needs, in the order of their work.
 PANELS = {
-    "For examiners": "demo serve find search replay compare link like validate",
+    "For examiners": "demo open serve find search replay compare link like validate",
     "For librarians": "add collect runs review list sources history tag upper group undo remove "
     "export merge",
     "For administrators": "users check backup models",

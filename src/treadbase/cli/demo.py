@@ -12,7 +12,6 @@ from treadbase.cli.serve import Port, run_workbench
 from treadbase.system.files import write_atomically
 
 app = group()
-SAMPLES = Path(__file__).parent.parent / "samples"
 SYNTHETIC = "The soles, their brands and the mark are all synthetic."
 
 
@@ -30,6 +29,7 @@ def demo(
     """
     from treadbase.cases.casebook import Casebook
     from treadbase.cases.snapshot import snapshot_of
+    from treadbase.intelligence.demo import SAMPLES, open_case
     from treadbase.library.library import Library
     from treadbase.marks.mark import Mark
     from treadbase.marks.recipe import Recipe
@@ -51,10 +51,5 @@ def demo(
     print(f"The report is in {report.resolve()}")
 
     if serve:
-        if not (book := Casebook(out / "library")).cases():
-            case = book.open_case("DEMO-1", "A synthetic mark", "Demo")
-            [mark] = book.add_photo(
-                case, "mark.jpg", (SAMPLES / "mark.jpg").read_bytes(), "mark", "Demo"
-            ).marks
-            book.set_recipe(mark, recipe, "Demo")
+        open_case(Casebook(out / "library"), "Demo")
         run_workbench(out / "library", "127.0.0.1", port, browse=True)

@@ -3,11 +3,12 @@
 import html
 import os
 import shutil
+import socket
 import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,13 +21,14 @@ if TYPE_CHECKING:
     from treadbase.web.server import Tls
 
 app = group()
+USUAL_PORT = 8765
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 
 
 @app.command()
 def serve(
     library: LibraryPath,
-    port: Port = 8765,
+    port: Port = USUAL_PORT,
     host: Annotated[
         str, typer.Option(help="Any but loopback needs users, TLS or TREADBASE_SECRET.")
     ] = "127.0.0.1",
@@ -52,6 +54,31 @@ def serve(
     run_workbench(
         library, host, port, browse=browser, tls=Tls(tls_cert, tls_key) if tls_cert else None
     )
+
+
+@app.command("open")
+def open_library(
+    library: Annotated[
+        Path,
+        typer.Argument(
+            envvar="TREADBASE_LIBRARY", help="Its folder. [default: Treadbase library, at home]"
+        ),
+    ] = Path("~/Treadbase library"),
+) -> None:
+    """Open your own library in the browser, as the portable bundle's launcher does.
+
+    Example: treadbase open lib
+    """
+    library = library.expanduser()
+    say(f"Opening {library.resolve()}. Closing this window stops Treadbase.")
+    run_workbench(library, "127.0.0.1", _free_port(), browse=True)
+
+
+def _free_port() -> int:
+    """The usual one if it can be had, since a browser remembers things for each address."""
+    with suppress(OSError), socket.create_server(("127.0.0.1", USUAL_PORT)):
+        return USUAL_PORT
+    return 0
 
 
 def run_workbench(

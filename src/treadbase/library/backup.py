@@ -20,7 +20,7 @@ def back_up(store: Store, target: Path, progress: Progress = silent) -> list[str
     """
     if target.exists() or store.path.resolve() in target.resolve().parents:
         raise UsageError(f"{target}: name a new folder outside the library")
-    partial = target.with_name(f"{target.name}.partial")
+    partial = unfinished(target)
     if partial.exists():
         raise UsageError(f"{partial}: left by an unfinished backup; delete it first")
     partial.mkdir(parents=True)
@@ -36,6 +36,11 @@ def back_up(store: Store, target: Path, progress: Progress = silent) -> list[str
     files.replace(partial, target)
     files.sync_folder(target.absolute().parent)
     return problems
+
+
+def unfinished(target: Path) -> Path:
+    """Where a backup lies until it is whole."""
+    return target.with_name(f"{target.name}.partial")
 
 
 def _copy(store: Store, target: Path) -> list[str]:

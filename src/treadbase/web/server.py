@@ -17,10 +17,12 @@ from fastapi.staticfiles import StaticFiles
 
 from treadbase import __version__
 from treadbase.cases.accounts import Accounts
+from treadbase.cases.caretaker import Caretaker
 from treadbase.cases.comparing import Comparer
 from treadbase.errors import UsageError
 from treadbase.library.library import Library
 from treadbase.web import (
+    administration,
     cases,
     comparisons,
     designs,
@@ -35,6 +37,7 @@ from treadbase.web import (
     searches,
     session,
     shoes,
+    start,
 )
 from treadbase.web.access import Access
 from treadbase.web.dependencies import Bench
@@ -65,6 +68,7 @@ def workbench(library: Library, secret: str | None = None) -> FastAPI:
     bench = Bench(library, Access(Accounts(library.store.path), key, chosen=bool(secret)))
     bench.casework.finish_purges()
     imports.register_jobs(bench)
+    start.register_jobs(bench)
 
     @asynccontextmanager
     async def running_jobs(app: FastAPI) -> AsyncIterator[None]:
@@ -82,6 +86,7 @@ def workbench(library: Library, secret: str | None = None) -> FastAPI:
     )
     app.state.bench = bench
     app.state.comparer = Comparer(bench.book, bench.casework.marks)
+    app.state.caretaker = Caretaker(library.store.path, bench.jobs)
     for module in (
         session,
         cases,
@@ -96,6 +101,8 @@ def workbench(library: Library, secret: str | None = None) -> FastAPI:
         references,
         reviews,
         imports,
+        start,
+        administration,
     ):
         app.include_router(module.router, prefix="/api")
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))

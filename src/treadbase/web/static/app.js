@@ -1,5 +1,6 @@
 // The page: its header, the screen that the address names, and the guard on leaving.
 
+import { administrationScreen } from "./administration.js";
 import { caseRoute } from "./cases/routes.js";
 import { connection, isAbort } from "./core/api.js";
 import { button, empty } from "./core/controls.js";
@@ -28,6 +29,7 @@ import { libraryScreen } from "./library.js";
 import { countInbox, inboxBadge, inboxRoute } from "./links/inbox.js";
 import { seriesRoute } from "./links/series.js";
 import { shoeListScreen } from "./shoes/list.js";
+import { demoTag, isFirstStart, readStart, startScreen } from "./start.js";
 
 /** @import { Route } from "./core/screen.js" */
 /** @import { Child } from "./core/view.js" */
@@ -39,6 +41,7 @@ const SECTIONS = {
   designs: "Designs",
   shoes: "Known shoes",
   library: "Library",
+  administration: "Administration",
 };
 /** By the first part of the address. @type {Map<string, (screen: Screen) => Route>} */
 const ROUTES = new Map([
@@ -49,6 +52,8 @@ const ROUTES = new Map([
   ["designs", designsRoute],
   ["shoes", () => ({ open: shoeListScreen })],
   ["library", () => ({ open: libraryScreen })],
+  ["start", () => ({ open: startScreen, section: () => "library" })],
+  ["administration", () => ({ open: administrationScreen })],
 ]);
 
 let screen = new Screen(location.hash);
@@ -111,7 +116,12 @@ async function load(opening) {
   }
   pollJobs();
   countInbox();
+  readStart();
   opening.whenRefreshed(countInbox);
+  if (!opening.path.length && (await isFirstStart(opening))) {
+    opening.path = ["start"];
+    opening.remember({});
+  }
   route = (ROUTES.get(opening.path[0]) ?? caseRoute)(opening);
   redrawNow();
   return route.open(opening);
@@ -140,7 +150,10 @@ function failureView(error) {
 }
 
 function headerView() {
-  const links = Object.entries(SECTIONS).map(([name, label]) =>
+  const offered = Object.entries(SECTIONS).filter(
+    ([name]) => name !== "administration" || session.role === "administrator",
+  );
+  const links = offered.map(([name, label]) =>
     h(
       "a",
       { href: `#/${name}`, "aria-current": name === section() ? "page" : null },
@@ -154,6 +167,7 @@ function headerView() {
     h("img", { src: "icon.svg", alt: "", width: 18, height: 18 }),
     h("strong", {}, "Treadbase"),
     session.signed_in && h("nav", {}, links),
+    session.signed_in && demoTag(),
     session.signed_in && activityView(),
     !connection.reachable && h("span.tag.bad", { role: "status" }, "No connection"),
     session.signed_in && saveStatusView(),

@@ -245,6 +245,7 @@ function nothing(browser) {
       session.may_purge ? "Or give a shop's address, and its soles are collected for you." : ""
     }`,
     h(".offers", {}, addingButtons({ files: false })),
+    h("p", {}, h("a", { href: "#/start" }, "Or try the demo, or another lab's export")),
   );
 }
 
