@@ -10,7 +10,7 @@ import pillow_heif
 import pypdfium2
 import pytest
 import tifffile
-from conftest import SOLES
+from conftest import ROOT, SOLES
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
@@ -102,6 +102,14 @@ FORMS = {
     "png 16 alpha": lambda: imagecodecs.png_encode(with_alpha(DEEP)),
     "jpeg xl": lambda: imagecodecs.jpegxl_encode(np.asarray(PLAIN), effort=1, lossless=True),
     "jpeg xl of a jpeg": lambda: imagecodecs.jpegxl_encode_jpeg(turned("JPEG")),
+    "jpeg xl of a jpeg with a profile": lambda: imagecodecs.jpegxl_encode_jpeg(
+        saved(
+            Image.fromarray(np.uint8(to_linear(PIXELS) * 255 + 0.5)),
+            "JPEG",
+            quality=100,
+            icc_profile=linear_profile("rgb"),
+        )
+    ),
     "jpeg xl 12": lambda: jpeg_xl(with_alpha(DEEP) >> 4, 12),
     "jpeg xl frames": lambda: jpeg_xl(np.stack([DEEP, DEEP[::-1]]) >> 6, 10),
     "jpeg xl float": lambda: imagecodecs.jpegxl_encode(PIXELS.astype(np.float32), effort=1),
@@ -157,6 +165,13 @@ def test_each_form_gives_the_plain_picture_whatever_its_name(form, tmp_path):
 @pytest.mark.parametrize("form", GREY_FORMS)
 def test_each_grey_form_gives_the_plain_picture(form):
     assert np.abs(decode(GREY_FORMS[form]()) / 65535 - GREY / 65535).mean() < 0.01
+
+
+@pytest.mark.parametrize("form", ["rgb", "rgba-16", "grey"])
+def test_a_lossy_jpeg_xl_with_a_profile_keeps_its_tones(form):
+    # imagecodecs writes no profile. libjxl's `cjxl` made these from a ramp of a gamma of 2.2.
+    ramp = read_image(ROOT / f"tests/fixtures/profiled-{form}.jxl", grey=True)
+    assert np.abs(ramp - np.linspace(0.2, 0.9, 32)).mean() < 0.02
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -17,6 +17,12 @@ OVERSHOOT, BRIGHT_PERCENTILE = 1.25, 99.5
 # A usual white that is this many times the bright samples would leave the picture near black.
 TOO_DARK = 8
 SRGB = imagecodecs.cms_profile("srgb")
+# sRGB's white and primaries, each as x, y and luminance, with no tone curve.
+WHITE, PRIMARIES = (0.3127, 0.329, 1), (0.64, 0.33, 1, 0.3, 0.6, 1, 0.15, 0.06, 1)
+LINEAR: dict[Space, bytes] = {
+    "gray": imagecodecs.cms_profile("gray", whitepoint=WHITE, gamma=1.0),
+    "rgb": imagecodecs.cms_profile("rgb", whitepoint=WHITE, primaries=PRIMARIES, gamma=1.0),
+}
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ Pillow. A new format needs a branch in `_by_opening`, and its suffix in `system/
 import io
 import logging
 import warnings
+from dataclasses import replace
 from numbers import Real
 
 import imagecodecs
@@ -19,7 +20,7 @@ from tifffile import COMPRESSION, TiffFile
 
 from treadbase.errors import InputError
 from treadbase.formats import jpeg, jpeg_xl, pdf, tiff
-from treadbase.formats.colours import Samples, displayed
+from treadbase.formats.colours import LINEAR, Samples, displayed
 from treadbase.formats.pixels import (
     MAX_PIXELS,
     SIDEWAYS,
@@ -134,8 +135,13 @@ def _resolution(image: Image.Image) -> Resolution | None:
 def _jpeg_xl(content: bytes) -> np.ndarray:
     header = jpeg_xl.read_header(content)
     check_size(header.width, header.height)
+    if jpeg_xl.holds_jpeg(content):  # Only so does imagecodecs hand over an ICC profile.
+        return _pillows_format(bytes(imagecodecs.jpegxl_decode_jpeg(content)))
     values = imagecodecs.jpegxl_decode(content, index=0)
-    return displayed(Samples.interleaved(values, None, header.bits))
+    samples = Samples.interleaved(values, None, header.bits)
+    if header.decodes_linear:
+        samples = replace(samples, profile=LINEAR[samples.space])
+    return displayed(samples)
 
 
 def _tiff(content: bytes, index: int) -> np.ndarray:
