@@ -55,6 +55,7 @@ TINY = {
 # Slow at any size, or in need of a shop. Their lines are parsed here, and other tests run them.
 RUN_ELSEWHERE = {
     "collect",
+    "link",
     "train verdict",
     "evaluate finding",
     "evaluate retrieval",

@@ -53,18 +53,18 @@ def make_stand_ins(folder, library):
     """The demo's files, and one or a few generated pictures in place of each data set."""
     for name in ("library", "lib", "mine", "casework-lib", "usb/lib", "treadbase-demo/library"):
         shutil.copytree(library.store.path, folder / name)
-    shutil.copytree(SOLES, folder / "soles")
     for name in ("mark.jpg", "recipe.json"):
         shutil.copy(SAMPLES / name, folder)
-    for name, pictures in {
+    for name, files in {
+        "soles": [*sorted(SOLES.glob("*.jpg"))[:3], SOLES / "catalog.csv"],
         "references": DECOYS[:4],
         "other-views": DECOYS[4:6],
         "scene-photos": [SAMPLES / "mark.jpg", DECOYS[0]],
         "photos": [SOLES / "sole_01.jpg", SOLES / "sole_12.jpg"],
     }.items():
         (folder / name).mkdir()
-        for picture in pictures:
-            shutil.copy(picture, folder / name)
+        for file in files:
+            shutil.copy(file, folder / name)
     _make_fid300(folder / "FID-300")
     for name in ("pairs", "real_val", "real_FID_val", "scans/train", "scans/test"):
         _make_pair(folder / name)
@@ -77,7 +77,7 @@ def make_stand_ins(folder, library):
     )
     subprocess.run(request.split(), cwd=folder, check=True, capture_output=True)
     for name, text in {
-        "held-out.txt": "".join(f"soles/sole_{n:02d}.jpg\n" for n in range(3, 13)),
+        "held-out.txt": "soles/sole_03.jpg\n",
         "same_design.csv": "design,photos,references,marks\none,sole_01.jpg,00001.png,00001.jpg\n",
         "contact_points.csv": "photo,x,y,px_per_mm,label\nsole_01.jpg,200,200,2.4,pad\n",
         "known-marks.csv": "mark,scale,reference\nmark.jpg,40,sole_03.jpg\n",

@@ -37,7 +37,7 @@ def tags(
 ) -> None:
     """Score a library's pattern tags against labels.
 
-    Example: treadbase evaluate tags lib labels.csv
+    Example: treadbase evaluate tags lib docs/pattern-labels.csv
     """
     from treadbase.research.evaluation.tags import score_tags
 
