@@ -49,17 +49,18 @@ def outline_of(region: np.ndarray, margin: float) -> np.ndarray:
 
 def fits_one_shoe(points: np.ndarray, px_per_cm: float) -> bool:
     """Whether these (x, y) points could all lie under one sole."""
-    return bool((_sides(points) / px_per_cm <= ROOM * SOLE_CM).all())
+    return bool((sides_of(points) / px_per_cm <= ROOM * SOLE_CM).all())
 
 
-def _sides(points: np.ndarray) -> np.ndarray:
+def sides_of(points: np.ndarray) -> np.ndarray:
+    """The width and length of the narrowest rectangle around points."""
     return np.sort(cv2.minAreaRect(points.astype(np.float32))[1])
 
 
 def _joined(patches: list[np.ndarray], chance: np.ndarray, cells_per_cm: float) -> list[np.ndarray]:
     def belong_together(group: np.ndarray, patch: np.ndarray) -> bool:
         both = np.argwhere(group | patch)
-        in_line = _sides(both)[0] < IN_LINE * _sides(np.argwhere(group))[0]
+        in_line = sides_of(both)[0] < IN_LINE * sides_of(np.argwhere(group))[0]
         is_a_heel = in_line and chance[patch].max() > CERTAIN
         # Any other joining is stricter than parting: two shoes side by side are not far apart.
         return fits_one_shoe(both, cells_per_cm / (1 if is_a_heel else ROOM[1]))

@@ -17,7 +17,7 @@ from treadbase.conventions import SOLE_LENGTH_CM
 from treadbase.errors import InputError
 from treadbase.formats.images import blur
 from treadbase.marks import regions
-from treadbase.marks.sighting import Sighting
+from treadbase.marks.sighting import SEEN, Sighting
 
 FAINTEST_CONTRAST = 0.04
 INKED = 0.25  # of the way from paper to the darkest ink
@@ -30,16 +30,19 @@ RIM_CM = 0.5  # how far a sole may reach beyond where the finder is sure of it, 
 # A body of tread has no gap wider than the first, and is everywhere wider than the second.
 WIDEST_GROOVE_CM, WIDEST_RULER_CM = 1.6, 3.5
 MOST_MISSED = 0.2  # of that body. If the finder would drop more, it has mistaken a plain tread.
-MAYBE_TREAD = 0.2  # the finder's chance, which is far lower on a ruler or a caption
+MAYBE_TREAD, RULED_OUT = 0.2, 0.05  # The finder's chance is below the second on most rulers.
 SOLE_WIDTH_CM, STOUTEST_SOLE = 10.5, 2.1  # The second is a whole sole's least length over width.
 CLOSE_CUT_ASPECT = 2.1  # A scan this many times as tall as wide was cut to one print.
 LEAST_SPAN, WHOLE_SPAN = 0.75, 0.9  # of such a scan: what a sole spans at least, and as a rule
 # Ink with gaps up to the first is one thing. Clutter is a strip, at least as long as the second and
-# as slender as the third, that lies mostly farther than the fourth from the print.
+# as slender as the third, that lies mostly farther than the fourth from the print; or twice as far,
+# where the finder has not ruled it out.
 GAP_CM, SHORTEST_STRIP_CM, SLENDER, APART_CM = 1.1, 5.5, 2.5, 0.75
 THICKEST_RIM_CM, BOWED_CM = 0.7, 0.15  # But a line that is thin and bowed is a sole's rim,
 ENCLOSED = 0.8  # and so much of no ruler lies within the print's hull.
+STIPPLE_CM = 0.25  # the widest gap in a faint fringe that hangs on to the print
 NEAR_CM = 1.0  # Any other ink that comes this near the print's hull is part of the print.
+HAIRLINE_CM = 0.4, 1.0  # A stroke thinner and longer than this may be twice as far: a broken rim.
 LUG_CM2 = 0.5  # So is this much ink at any distance, while part of the sole may be missing.
 
 
@@ -82,7 +85,8 @@ def ink_found(scan: np.ndarray, sighting: Sighting) -> Ink:
     width_px, length_px = _sides(printed)
     length_px = max(length_px, LEAST_SPAN * len(scan) * is_cut_close(scan))
     px_per_cm = max(width_px / SOLE_WIDTH_CM, length_px / SOLE_LENGTH_CM)
-    strips, loose = _sorted_out(inked & ~printed, printed, px_per_cm)
+    printed |= _fringes(inked & ~printed, printed, px_per_cm)
+    strips, loose = _sorted_out(inked & ~printed, printed, chance, px_per_cm)
     within = hull(printed := _gathered(printed, loose, px_per_cm))
     is_short = _sides(printed)[1] < LEAST_SPAN * len(scan)
     if is_cut_close(scan) and is_short and _is_too_stout(printed):
@@ -93,7 +97,8 @@ def ink_found(scan: np.ndarray, sighting: Sighting) -> Ink:
     for points in strips:
         clutter[tuple(points.T)] = within[tuple(points.T)].mean() < ENCLOSED
     around = found | _grown(within, RIM_CM * px_per_cm)
-    sole = around & ~_grown(clutter, SPECK_PX) | _grown(printed, SPECK_PX)
+    wiped = _grown(clutter, SPECK_PX) & (chance < SEEN)
+    sole = around & ~wiped | _grown(printed, SPECK_PX)
     return Ink(sole, printed, inked & ~sole, paper, ink)
 
 
@@ -153,14 +158,27 @@ def _own_ink(inked: np.ndarray, sole: np.ndarray, chance: np.ndarray) -> np.ndar
     return inked & ((whole[labels] & near) | (large[labels] & sole))
 
 
+def _fringes(rest: np.ndarray, printed: np.ndarray, px_per_cm: float) -> np.ndarray:
+    """Ink that hangs on to the print and is too short for a strip, which might else take it in."""
+    stipple_px = STIPPLE_CM * px_per_cm
+    labels, _ = ndimage.label(_grown(rest, stipple_px / 2))
+    reach_px = [max(r.stop - r.start, c.stop - c.start) for r, c in ndimage.find_objects(labels)]
+    is_short = np.r_[False, np.array(reach_px) < SHORTEST_STRIP_CM * px_per_cm]
+    is_short[_across_a_corner(labels)] = False
+    return rest & is_short[labels] & np.isin(labels, labels[rest & _grown(printed, stipple_px)])
+
+
 def _sorted_out(
-    rest: np.ndarray, printed: np.ndarray, px_per_cm: float
+    rest: np.ndarray, printed: np.ndarray, chance: np.ndarray, px_per_cm: float
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """The (row, column)s of each thing in the rest of the ink: the strips, and then the others."""
     pieces, _ = ndimage.label(rest, np.ones((3, 3)))
     rest = rest & (np.bincount(pieces.ravel()) > SPECK_PX)[pieces]
     from_print_px, bridging = -geometry.signed_distance(printed), GAP_CM * px_per_cm / 2
-    joined = rest | _grown(_grown(rest, bridging), -bridging) & (from_print_px > SPECK_PX)
+    # A lifter's edge is whole by itself, and must not take in the tread beside it.
+    edges = rest & np.isin(pieces, _across_a_corner(pieces))
+    gaps = _grown(_grown(rest & ~edges, bridging), -bridging) & ~_grown(edges, SPECK_PX)
+    joined = rest | gaps & (from_print_px > SPECK_PX)
     things, _ = ndimage.label(joined, np.ones((3, 3)))
     depth_px = geometry.signed_distance(np.pad(joined, 1))[1:-1, 1:-1]
     at_corners = _across_a_corner(things)
@@ -168,11 +186,11 @@ def _sorted_out(
     strips, loose = [], []
     for number, places in ndimage.value_indices(things, ignore_value=0).items():
         points = np.column_stack(places)
-        sides_px = sorted(cv2.minAreaRect(points.astype(np.float32))[1])
-        width_cm, length_cm = np.array(sides_px) / px_per_cm
+        width_cm, length_cm = regions.sides_of(points) / px_per_cm
         thickness_cm = 2 * depth_px[places].max() / px_per_cm
         is_long = length_cm > max(SHORTEST_STRIP_CM, SLENDER * thickness_cm)
-        is_apart = np.median(from_print_px[places]) > APART_CM * px_per_cm
+        apart_cm = APART_CM * (1 if np.median(chance[places]) < RULED_OUT else 2)
+        is_apart = np.median(from_print_px[places]) > apart_cm * px_per_cm
         is_a_rim = thickness_cm < THICKEST_RIM_CM and width_cm > thickness_cm + BOWED_CM
         is_strip = number in at_corners or (is_long and is_apart and not is_a_rim)
         if is_strip and thickness_cm < WIDEST_RULER_CM:
@@ -193,7 +211,10 @@ def _gathered(printed: np.ndarray, loose: list[np.ndarray], px_per_cm: float) ->
         left = []
         for points in loose:
             away_cm = from_hull_cm[tuple(points.T)]
-            is_near = away_cm.min() < NEAR_CM and np.median(away_cm) < 2 * NEAR_CM
+            width_cm, length_cm = regions.sides_of(points) / px_per_cm
+            is_hairline = width_cm < HAIRLINE_CM[0] and length_cm > HAIRLINE_CM[1]
+            near_cm = NEAR_CM * (2 if is_hairline else 1)
+            is_near = away_cm.min() < near_cm and np.median(away_cm) < near_cm + NEAR_CM
             may_belong = too_short or (
                 too_stout and regions.fits_one_shoe(np.r_[corners, points], px_per_cm)
             )
@@ -217,9 +238,8 @@ def _across_a_corner(labels: np.ndarray) -> np.ndarray:
     return np.intersect1d(labels[[0, -1]], labels[:, [0, -1]])
 
 
-def _sides(mask: np.ndarray) -> list[float]:
-    """The width and length of the narrowest rectangle around a mask."""
-    return sorted(cv2.minAreaRect(cv2.findNonZero(mask.astype(np.uint8)))[1])
+def _sides(mask: np.ndarray) -> np.ndarray:
+    return regions.sides_of(cv2.findNonZero(mask.astype(np.uint8)))
 
 
 def _rim(mask: np.ndarray) -> np.ndarray:
