@@ -43,15 +43,28 @@ def test_a_wrong_call_is_one_line_and_leaves_nothing(run, call, tmp_path):
     assert (ran.code, ran.err.count("\n"), [*tmp_path.iterdir()]) == (2, 1, [])
 
 
-def imported_packages(path):
-    """The packages of Treadbase that a file imports, however it spells the import."""
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+def imported_packages(source):
+    """The packages of Treadbase that a module imports, however it spells the import."""
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), "a relative import would hide its package"
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
                 top, _, rest = f"{prefix}{alias.name}".partition(".")
                 if top == "treadbase" and rest != "__version__":
                     yield rest.partition(".")[0]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import treadbase.web.server as server",
+        "from treadbase import web",
+        "def late():\n    from treadbase.web.server import workbench",
+    ],
+)
+def test_each_spelling_of_an_import_is_seen(source):
+    assert [*imported_packages(source)] == ["web"]
 
 
 def test_imports_flow_one_way():
@@ -60,7 +73,7 @@ def test_imports_flow_one_way():
     upwards = []
     for path in set(source.rglob("*.py")) - set(source.glob("__*.py")):
         own = path.relative_to(source).parts[0].removesuffix(".py")
-        for used in set(imported_packages(path)) - {own, "errors"}:
+        for used in set(imported_packages(path.read_text("utf-8"))) - {own, "errors"}:
             if row_of[used] <= row_of[own] or (used == "research" and own != "cli"):
                 upwards.append(f"{path.relative_to(source)} imports {used}")
     assert upwards == []

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 from treadbase import Library
 from treadbase.formats.images import write_image
@@ -13,7 +14,7 @@ from treadbase.networks.weights import load_network
 from treadbase.research.synthesis import motifs
 from treadbase.research.synthesis.fields import LENGTH_MM, X, Y
 from treadbase.research.synthesis.patterns import stripes
-from treadbase.research.training.tagger import train_tagger
+from treadbase.research.training.tagger import fit, train_tagger
 
 # Drawn here, and not by the generator that the tagger learned from.
 ZIGZAG = stripes(Y + np.abs(X % 24 - 12), 7, 0.5) > 0
@@ -54,3 +55,10 @@ def test_training_writes_a_tagger_that_runs(tmp_path):
     cells = tagger.cells_of(tagger.backbone_maps(printed(BARS, BARS, BARS)))
     chances = tagger.tag_chances(cells, trained)
     assert (chances.shape, ((chances >= 0) & (chances < 1)).all()) == ((len(TAGS),), True)
+
+
+def test_fitting_learns_words_that_the_features_hold():
+    cells = torch.randn(5000, tagger.CHANNELS, generator=torch.Generator().manual_seed(0)) * 3 + 7
+    shown = cells[:, : len(WORDS)] > 7
+    fitted = fit(cells[:4000], shown[:4000].float(), steps=60, seed=0)
+    assert ((fitted(cells[4000:]) > 0) == shown[4000:]).float().mean() > 0.7
