@@ -18,18 +18,12 @@ from treadbase.formats.images import (
     write_image,
 )
 from treadbase.scenes.frames import File, Frame
-from treadbase.scenes.iidli.inference import (
-    learned_albedo,
-    learned_shade,
-    load_iid_li,
-    model_inputs,
-)
 from treadbase.scenes.pictures import intensity_picture
 from treadbase.scenes.shade.method import unshaded
 from treadbase.system.files import write_atomically
 
 AlbedoMethod = Literal["shade", "iid-li"]
-REVISION = 2  # Raise it when a change to the code changes the pictures, so that drives are redone.
+REVISION = 3  # Raise it when a change to the code changes the pictures, so that drives are redone.
 OUTPUTS = ("albedo.png", "shade.png", "intensity.png", "overview.jpg", "shade.json")
 WHITE_SHADE_PERCENTILE = 98  # shade has no upper bound, so the overview shows this as white
 OVERVIEW_TILE_PX = 1000
@@ -87,16 +81,17 @@ def decompose(
     if method not in ("shade", "iid-li"):
         raise UsageError(f"{method}: not a method; choose shade or iid-li")
     photo, scan = frame.read_corrected()
-    network = load_iid_li(Path(weights) if weights else None)
-    given = model_inputs(network, photo, scan, Path(cache) if cache else None)
-    if scan is None:
-        unknown = np.zeros_like(photo[..., 0])
-        return Decomposition(photo, learned_albedo(network, photo, given), unknown, guessed=True)
-    if method == "iid-li" or weights:
-        albedo = learned_albedo(network, photo, given)
+    if scan and method == "shade" and not weights:
+        albedo = unshaded(photo, scan)
     else:
-        albedo = unshaded(photo, scan, learned_shade(network, given))
-    return Decomposition(photo, albedo, intensity_picture(*scan))
+        # PyTorch takes longer to import than the default method takes to run.
+        from treadbase.scenes.iidli.inference import learned_albedo, load_iid_li, model_inputs
+
+        network = load_iid_li(Path(weights) if weights else None)
+        given = model_inputs(network, photo, scan, Path(cache) if cache else None)
+        albedo = learned_albedo(network, photo, given)
+    intensity = intensity_picture(*scan) if scan else np.zeros_like(photo[..., 0])
+    return Decomposition(photo, albedo, intensity, guessed=scan is None)
 
 
 def output_files(out: Path, name: str) -> list[Path]:

@@ -62,6 +62,11 @@ def faint(detail: np.ndarray, strongest: float = STRONGEST_GRAIN) -> np.ndarray:
     return strongest * np.tanh(detail / strongest)
 
 
+def ramp(values: np.ndarray | float, ends: tuple[float, float]) -> np.ndarray:
+    """0 up to the first end, 1 from the second on, and straight between."""
+    return np.clip((np.asarray(values) - ends[0]) / (ends[1] - ends[0]), 0, 1)
+
+
 def albedo_of(grey: np.ndarray, hue: np.ndarray) -> np.ndarray:
     """(H, W, 3) linear RGB, from its log brightness, where 0 is typical, and its hue."""
     warm, green = hue[..., 0], hue[..., 1]

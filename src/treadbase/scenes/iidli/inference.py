@@ -57,12 +57,6 @@ def learned_albedo(network: Model, photo: np.ndarray, given: Given[np.ndarray]) 
     return np.clip(cv2.resize(albedo, photo.shape[1::-1]), DARKEST_ALBEDO, 1)
 
 
-def learned_shade(network: Model, given: Given[np.ndarray]) -> np.ndarray:
-    """(H, W) log shade, at the network's size."""
-    with torch.inference_mode(), fast_precision():
-        return np.log(to_image(network.separate(_batch(given)).shade[0]).mean(2))
-
-
 def _batch(given: Given[np.ndarray]) -> Given[torch.Tensor]:
     return Given(*(to_batch([picture]) for picture in given))
 

@@ -8,12 +8,14 @@ from scipy.spatial import KDTree
 from treadbase.scenes.correction import Reflectance
 from treadbase.scenes.returns import Returns
 from treadbase.scenes.shade.patches import PatchGraph
+from treadbase.scenes.tones import ramp
 
 STRONGEST = 6  # times the typical return; number plates and signs are retroreflective
 DARK_OFFSET = 0.15  # a coarse scanner reads zero from much that is not black
 # The spread of log intensity within a patch: about 0.1 in our renders, and 0.25 in KITTI.
 CLEAN_NOISE = 0.08
 COARSE_NOISE = 0.2
+COARSE_CONTRAST = 0.4
 LEAST_ERROR = 0.03  # in log albedo, however many returns agree
 
 # A patch holds few returns, so it borrows those of others that are near and look alike.
@@ -72,6 +74,11 @@ class Laser:
     noise: float  # of one return's log
     coarseness: float  # 0..1; the noisier a scanner is, the further it is taken to be from the eye
 
+    @property
+    def contrast(self) -> float:
+        """The share of a step in albedo that the scanner shows."""
+        return 1 - (1 - COARSE_CONTRAST) * self.coarseness
+
 
 class _Tally:
     """Sums over the returns in each patch, or in it and its lookalikes."""
@@ -105,7 +112,7 @@ def read_laser(patches: PatchGraph, returns: Returns, reflectance: Reflectance) 
     hit = patches.labels[rows, columns]
     value = np.minimum(reflectance.value, STRONGEST)
     noise = _noise(hit, np.log(value + DARK_OFFSET))
-    coarseness = max(0.1, float(_ramp(noise, (CLEAN_NOISE, COARSE_NOISE))))
+    coarseness = max(0.1, float(ramp(noise, (CLEAN_NOISE, COARSE_NOISE))))
     # A clean scanner needs less pooling, and so can tell fainter edges.
     tally = _Tally(patches, hit, ALIKE_LIGHT * (0.4 + 0.6 * coarseness))
     form = _form(patches, tally, np.c_[columns, rows], returns, reflectance)
@@ -173,13 +180,9 @@ def _form(
 
     normal = np.column_stack([tally.mean(n * (1 - surfaces.scatter)) for n in surfaces.normal.T])
     return Form(
-        ground=_ramp(votes / voters, GROUND_SHARE),
-        foliage=_ramp(tally.mean(surfaces.scatter), FOLIAGE_SCATTER),
-        rough=tally.mean(_ramp(surfaces.thickness_m, ROUGH_THICKNESS_M)),
+        ground=ramp(votes / voters, GROUND_SHARE),
+        foliage=ramp(tally.mean(surfaces.scatter), FOLIAGE_SCATTER),
+        rough=tally.mean(ramp(surfaces.thickness_m, ROUGH_THICKNESS_M)),
         normal=normal / (np.linalg.norm(normal, axis=1, keepdims=True) + 1e-9),
         log_depth=tally.mean(np.log(np.linalg.norm(returns.points, axis=1))),
     )
-
-
-def _ramp(values: np.ndarray | float, ends: tuple[float, float]) -> np.ndarray:
-    return np.asarray(np.interp(values, ends, (0, 1)))

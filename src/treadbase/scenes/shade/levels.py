@@ -11,7 +11,8 @@ import numpy as np
 from scipy.special import expit
 
 from treadbase.scenes.shade.laser import Laser
-from treadbase.scenes.shade.patches import Anchor, PatchGraph
+from treadbase.scenes.shade.patches import Anchor, PatchGraph, percentile
+from treadbase.scenes.tones import ramp
 
 # Log odds that a step is albedo's. Most on a road are shadows; most on a wall or a car are not.
 GROUND_ODDS = -2.0
@@ -22,7 +23,6 @@ HUE_ODDS = 12  # for each unit of a change in hue that no shadow explains
 HUE_NOISE = 0.05
 WARMTH_SHARE = 0.4  # red against blue is a less sure sign than green is
 STRONGEST_LASER_ODDS = 6
-COARSE_CONTRAST = 0.4  # the share of a step in albedo that a coarse scanner shows
 WILD_STEP = 0.2  # a step in the laser that misses both answers by this much favours neither
 DECISIVENESS = 3  # half a shadow left in looks worse than either answer
 
@@ -39,15 +39,17 @@ OUTLYING_STEP = 0.15
 OUTLYING_READING_SIGMAS = 2
 ROUNDS = 4
 
-# Glossy paint mirrors the beam away, so a faint reading from a light thing says little.
-GLOSSY_READING = (-0.7, -0.1)
+# Glossy paint mirrors the beam away. A faint reading is doubted only where it would take about
+# full sunlight to make the thing as bright as it looks; otherwise the thing is simply dark.
+GLOSSY_READING = (-0.1, -0.7)  # from surely not faint, to surely so
+GLOSSY_SHADE = (-1, 0)  # that the reading implies, from the sunlit level
 GLOSSY_SPREAD = 1.5
 
 # What is known of shade itself.
 SHADE_SPREAD = 1.2
 SUNLIT_PERCENTILE = 95
 DEEPEST_SHADE = 4.0  # below the sunlit level
-GUESS_SHARE = (1, 0.5)  # of the network's shade: outside the scan, and in it
+UNSEEN_SUNNINESS = 0.3  # what is above or beyond the scan is in the open more often
 BURNT_EXCESS = 1.2  # a burnt-out patch is brighter than the photo can show, unless leaves glint
 WHITE = 1.8  # six times the typical albedo
 BOUND_WEIGHT = 8  # of the pull back inside those bounds
@@ -83,30 +85,21 @@ def judge_borders(patches: PatchGraph, laser: Laser) -> Borders:
     return Borders(chance, hue_change, expit(DECISIVENESS * odds) * step, variance)
 
 
-def solve_levels(
-    patches: PatchGraph, laser: Laser, borders: Borders, guess: np.ndarray
-) -> np.ndarray:
-    """(P,) albedos, by least squares, reweighted to outvote a wrong border or a wild reading.
-
-    `guess` is each patch's shade by the network, less some constant.
-    """
+def solve_levels(patches: PatchGraph, laser: Laser, borders: Borders) -> np.ndarray:
+    """(P,) albedos, by least squares, reweighted to outvote a wrong border or a wild reading."""
     light, own, upright = patches.light, laser.own, 1 - laser.form.ground
     stiffness = np.sqrt(patches.length / max(patches.length.sum(), 1) * len(patches.length))
     stiffness /= borders.variance
     certainty = (own.returns > 0) / own.variance
 
-    # Where neither says much, an upright patch is likely to have the shade that the network sees.
-    sunlit = np.percentile(
-        light - laser.pooled.albedo,
-        SUNLIT_PERCENTILE,
-        weights=np.minimum(laser.pooled.returns, 1) + 1e-9,
-        method="inverted_cdf",
+    # Where neither says much, an upright patch is likely to have the usual shade.
+    sunlit = percentile(
+        light - laser.pooled.albedo, SUNLIT_PERCENTILE, np.minimum(laser.pooled.returns, 1) + 1e-9
     )
-    believed = certainty * (upright + 1e-6) + 1e-12
-    usual = np.average(light - own.albedo, weights=believed)
-    guessed = np.interp(laser.seen, (0, 1), GUESS_SHARE)
-    likely_shade = usual + guessed * (guess - np.average(guess, weights=believed))
-    glossy = np.interp(own.albedo, GLOSSY_READING, (1, 0)) * (light - usual > 0)
+    usual = np.average(light - own.albedo, weights=certainty * (upright + 1e-6) + 1e-12)
+    likely_shade = usual + UNSEEN_SUNNINESS * (1 - laser.seen) * (sunlit - usual)
+    glossy = ramp(own.albedo, GLOSSY_READING)
+    glossy *= ramp(light - laser.pooled.albedo - sunlit, GLOSSY_SHADE)
     certainty /= 1 + certainty * upright * laser.coarseness * glossy * GLOSSY_SPREAD**2
     size = patches.area / patches.area.mean()
     likely = Anchor(upright * size / SHADE_SPREAD**2 + 1e-4, light - likely_shade)
@@ -140,7 +133,7 @@ def _laser_odds(patches: PatchGraph, laser: Laser, step: np.ndarray) -> np.ndarr
     """The log likelihood ratio of the laser seeing the photo's step, against it seeing none."""
     measured = patches.step(laser.pooled.albedo)
     variances = laser.pooled.variance
-    expected = step * (1 - (1 - COARSE_CONTRAST) * laser.coarseness)
+    expected = step * laser.contrast
     variance = variances[patches.first] + variances[patches.second] + (expected / 5) ** 2
     limit = (np.abs(expected) + WILD_STEP) ** 2
     gain = np.minimum(measured**2, limit) - np.minimum((measured - expected) ** 2, limit)

@@ -56,11 +56,6 @@ class PatchGraph:
         """Each pixel with its patch's value."""
         return values.astype(np.float32)[self.labels]
 
-    def mean(self, picture: np.ndarray) -> np.ndarray:
-        """Each patch's mean in a picture of any size."""
-        resized = cv2.resize(picture, self.labels.shape[::-1])
-        return np.bincount(self.labels.ravel(), resized.ravel()) / self.area
-
     def step(self, values: np.ndarray) -> np.ndarray:
         """The difference across each border."""
         return values[self.first] - values[self.second]
@@ -87,6 +82,11 @@ class PatchGraph:
         # The system is symmetric and positive definite, so it needs no pivoting.
         factors = splu(system.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
         return factors.solve(pull)
+
+
+def percentile(values: np.ndarray, percent: float, weights: np.ndarray) -> float:
+    """Of (P,) weighted values."""
+    return float(np.percentile(values, percent, weights=weights, method="inverted_cdf"))
 
 
 def cut_into_patches(photo: np.ndarray, tones: Tones) -> PatchGraph:

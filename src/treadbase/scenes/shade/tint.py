@@ -8,7 +8,7 @@ import numpy as np
 
 from treadbase.scenes.shade.laser import Laser
 from treadbase.scenes.shade.levels import Borders
-from treadbase.scenes.shade.patches import Anchor, PatchGraph
+from treadbase.scenes.shade.patches import Anchor, PatchGraph, percentile
 
 SUNLIT_PERCENTILE = 90
 SHADOW_DEPTHS = (-3, 0.3)  # the range of log shade, from the sunlit level, that is fitted
@@ -48,7 +48,7 @@ def _light_hue(patches: PatchGraph, laser: Laser, shade: np.ndarray) -> np.ndarr
     weight = ground * patches.clarity * patches.area * (laser.leafy < PAVED_LEAFINESS)
     if not weight.any():
         return np.zeros_like(patches.hue)
-    sunlit = np.percentile(shade, SUNLIT_PERCENTILE, weights=weight, method="inverted_cdf")
+    sunlit = percentile(shade, SUNLIT_PERCENTILE, weight)
     depth = np.clip(shade - sunlit, *SHADOW_DEPTHS)
 
     mean_depth, mean_hue = np.average(depth, 0, weight), np.average(patches.hue, 0, weight)
