@@ -136,7 +136,7 @@ def scene(
 
     Example: treadbase benchmark scene streets
     """
-    from treadbase.research.benchmarks.streets import scene_costs
+    from treadbase.research.benchmarks.streets import street_costs
     from treadbase.scenes import find_frames
 
-    show([scene_costs([*find_frames(frames).values()][:limit])], as_json)
+    show([street_costs([*find_frames(frames).values()][:limit])], as_json)

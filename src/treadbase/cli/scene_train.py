@@ -10,7 +10,7 @@ import typer
 from treadbase.cli import console
 from treadbase.cli.console import AsJson, Out, Seed, say, show, working
 from treadbase.errors import UsageError
-from treadbase.scenes.iidli.settings import SCENE_METHODS, SCENE_PRESETS, SceneMethod
+from treadbase.scenes.iidli.settings import STREET_METHODS, STREET_PRESETS, StreetMethod
 
 if TYPE_CHECKING:
     from treadbase.scenes import Frame
@@ -47,7 +47,7 @@ def train(
     examples: Examples,
     out: Out,
     method: Annotated[
-        list[str] | None, typer.Option(help=f"all, or any of: {', '.join(SCENE_METHODS)}.")
+        list[str] | None, typer.Option(help=f"all, or any of: {', '.join(STREET_METHODS)}.")
     ] = None,
     preset: Preset = "small",
     intensity_weight: Annotated[
@@ -64,16 +64,16 @@ def train(
 ) -> None:
     """Train IID-LI without labels, or its ablations. Running it again resumes.
 
-    Example: treadbase scene train streets --examples other-streets --out runs/scenes
+    Example: treadbase scene train streets --examples other-streets --out runs/streets
     """
     from treadbase.research.evaluation.streets.judgements import read_judgements
-    from treadbase.research.training.iid_li import train_scenes
+    from treadbase.research.training.iid_li import train_streets
 
     judged = {pair.frame for pair in read_judgements(hold_out)} if hold_out else set()
     sources, _ = _apart(frames, judged)
-    sizes = replace(SCENE_PRESETS[preset], steps=steps or SCENE_PRESETS[preset].steps)
-    for name in console.chosen_methods(method, SCENE_METHODS, "iid-li"):
-        settings = SCENE_METHODS[name]
+    sizes = replace(STREET_PRESETS[preset], steps=steps or STREET_PRESETS[preset].steps)
+    for name in console.chosen_methods(method, STREET_METHODS, "iid-li"):
+        settings = STREET_METHODS[name]
         if intensity_weight is not None:
             name += f"-intensity{intensity_weight:g}"
             settings = replace(settings, intensity_weight=intensity_weight)
@@ -81,7 +81,7 @@ def train(
             name += f"-hue{hue_weight:g}"
             settings = replace(settings, hue_weight=hue_weight)
         with working(name) as progress:
-            path = train_scenes(out, name, settings, sizes, sources, examples, seed, progress)
+            path = train_streets(out, name, settings, sizes, sources, examples, seed, progress)
         say(f"The weights are in {path}")
 
 
@@ -104,18 +104,18 @@ def tables(
     """
     from treadbase.research.evaluation.streets.judgements import read_judgements
     from treadbase.research.evaluation.streets.supplement import Judged, write_supplement
-    from treadbase.research.training.iid_li import PREPARED, train_scenes
+    from treadbase.research.training.iid_li import PREPARED, train_streets
 
     pairs = read_judgements(judgements)
     names = {pair.frame for pair in pairs}
     sources, judged = _apart(frames, names)
     if missing := sorted(names - set(judged)):
         raise UsageError(f"{judgements}: no folder has its frame {missing[0]}")
-    sizes = replace(SCENE_PRESETS[preset], steps=steps)
+    sizes = replace(STREET_PRESETS[preset], steps=steps)
 
-    def trained(name: str, method: SceneMethod, seed: int) -> Path:
+    def trained(name: str, method: StreetMethod, seed: int) -> Path:
         with working(name) as progress:
-            return train_scenes(out, name, method, sizes, sources, examples, seed, progress)
+            return train_streets(out, name, method, sizes, sources, examples, seed, progress)
 
     found = write_supplement(
         out, trained, Judged(judged, pairs), seeds, sizes.densifier, out / PREPARED

@@ -33,7 +33,7 @@ GAIN_STEP = 0.8  # neighbouring lasers move at once, so full steps would oversho
 class Reflectance:
     """(N,) values, one for each return."""
 
-    value: np.ndarray  # 1 is typical of the scene
+    value: np.ndarray  # 1 is typical of the street
     trust: np.ndarray  # 0..1; faint returns from far away say little
     surfaces: Surfaces | None  # unknown where intensity came as a picture
 

@@ -34,7 +34,7 @@ class Decomposition:
     """Pictures of the photo's size. In linear light, photo = albedo * shade."""
 
     photo: np.ndarray  # (H, W, 3) sRGB
-    albedo: np.ndarray  # (H, W, 3) linear, and relative to the scene's typical surface
+    albedo: np.ndarray  # (H, W, 3) linear, and relative to the street's typical surface
     intensity: np.ndarray  # (H, W) corrected and filled in; black far from any return
     guessed: bool = False  # there was no scan, so the network had only the photo
 

@@ -11,7 +11,7 @@ NEIGHBOURS = 20  # enough to span two scan lines, without which a plane is undet
 PLANE_TRIALS = 300
 PLANE_SAMPLE = 3000  # points that vote
 ON_PLANE_M = 0.08
-LEAST_PLANE_SHARE = 0.08  # of the points; with less, the scene is taken to have no ground
+LEAST_PLANE_SHARE = 0.08  # of the points; with less, the street is taken to have no ground
 LEVEL_COSINE = 0.9  # it may tilt by 26 degrees to the camera
 LOWEST_CAMERA_M = 0.3
 

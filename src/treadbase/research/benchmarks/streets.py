@@ -9,7 +9,7 @@ from treadbase.scenes.frames import Frame
 from treadbase.scenes.inpainting import inpaint
 
 
-def scene_costs(frames: Sequence[Frame]) -> dict[str, object]:
+def street_costs(frames: Sequence[Frame]) -> dict[str, object]:
     """From files to files by the default method, beside inpainting the same returns."""
     rasters = [frame.read()[1].raster() for frame in frames]
     telea = seconds_each(lambda raster: inpaint(*raster, "telea"), rasters)

@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -38,7 +38,7 @@ from treadbase.scenes.iidli.losses import (
     smoothness,
 )
 from treadbase.scenes.iidli.network import IidLi, Model, MultiScaleDiscriminator, Separation
-from treadbase.scenes.iidli.settings import SceneMethod, ScenePreset
+from treadbase.scenes.iidli.settings import StreetMethod, StreetPreset
 from treadbase.system.files import by_stem, sha256_of, write_atomically
 from treadbase.system.progress import Progress, silent
 
@@ -58,7 +58,7 @@ LOG_GAINS = (-0.2, 1)  # with free gains, a flat albedo would satisfy the intens
 Item = TypeVar("Item")
 
 
-class SceneTask(Task):
+class StreetTask(Task):
     """One step for the network, then one for the two discriminators.
 
     `sources` are sets of frames, such as real and rendered ones. Each gives as many crops.
@@ -66,8 +66,8 @@ class SceneTask(Task):
 
     def __init__(
         self,
-        method: SceneMethod,
-        preset: ScenePreset,
+        method: StreetMethod,
+        preset: StreetPreset,
         sources: Sequence[Sequence[Frame]],
         examples: Path,
         cache: Path,
@@ -202,11 +202,11 @@ class SceneTask(Task):
         return np.pad(maps.astype(np.float32), [*missing, (0, 0)], "reflect")
 
 
-def train_scenes(
+def train_streets(
     out: Path,
     name: str,
-    method: SceneMethod,
-    preset: ScenePreset,
+    method: StreetMethod,
+    preset: StreetPreset,
     sources: Sequence[Sequence[Frame]],
     examples: Path,
     seed: int = 0,
@@ -214,7 +214,7 @@ def train_scenes(
 ) -> Path:
     """Train or resume in `out`, and return the weights' path."""
     torch.manual_seed(seed)
-    task = SceneTask(method, preset, sources, examples, out / PREPARED)
+    task = StreetTask(method, preset, sources, examples, out / PREPARED)
     schedule = Schedule(preset.steps, preset.rate, seed, preset.betas, WEIGHT_DECAY, anneal=True)
     fit(task, out / name, schedule, progress)
     weights = out / f"{name}.safetensors"
@@ -223,12 +223,18 @@ def train_scenes(
     return weights
 
 
-def _network(method: SceneMethod, preset: ScenePreset) -> Model:
-    sizes = preset.widths, preset.blocks, preset.height_px
-    inputs = method.lidar, method.densify, method.gamma, method.levelled
-    if preset.levels:
-        return DividingIidLi(preset.levels, *sizes, *inputs, asdict(preset.densifier))
-    return IidLi(*sizes, *inputs, densifier=asdict(preset.densifier))
+def _network(method: StreetMethod, preset: StreetPreset) -> Model:
+    common: dict[str, Any] = {
+        "widths": preset.widths,
+        "blocks": preset.blocks,
+        "height_px": preset.height_px,
+        "lidar": method.lidar,
+        "densify": method.densify,
+        "gamma": method.gamma,
+        "levelled": method.levelled,
+        "densifier": asdict(preset.densifier),
+    }
+    return DividingIidLi(preset.levels, **common) if preset.levels else IidLi(**common)
 
 
 def _corner(

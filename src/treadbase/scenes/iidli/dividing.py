@@ -12,7 +12,7 @@ varies, but for `painted` markings, which `rise` above the photo around them.
 The albedo's hue is the photo's, less a tint that daylight could have.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -46,38 +46,17 @@ class Division(NamedTuple):
 
 
 class DividingIidLi(Model):
-    """`widths` are those of the albedo's and the shade's auto-encoders; `levels` the U-Net's."""
+    """`levels` are the widths of the U-Net."""
 
-    def __init__(
-        self,
-        levels: Sequence[int],
-        widths: Sequence[int],
-        blocks: int,
-        height_px: int,
-        lidar: bool,
-        densify: bool,
-        gamma: bool,
-        levelled: bool,
-        densifier: Mapping[str, Any],
-    ) -> None:
-        super().__init__(
-            levels=levels,
-            widths=widths,
-            blocks=blocks,
-            height_px=height_px,
-            lidar=lidar,
-            densify=densify,
-            gamma=gamma,
-            levelled=levelled,
-            densifier=densifier,
-        )
+    def __init__(self, levels: Sequence[int], **common: Any) -> None:
+        super().__init__(levels=levels, **common)
         self.encoder, self.decoder = Encoder(INPUTS, levels), Decoder(levels)
         self.prior = nn.Linear(levels[-1], CODE_SIZE)
         self.style = nn.Linear(2 * CODE_SIZE, levels[-1])
         self.last = nn.Conv2d(levels[0], 6, 1)
         nn.init.zeros_(self.last.get_parameter("bias"))
-        self.photo = PictureDecoder(widths, blocks, norm=False)
-        self.add_domains(widths, blocks, norm=False)
+        self.photo = PictureDecoder(self.widths, self.blocks, norm=False)
+        self.add_domains(norm=False)
 
     def separate(self, given: Given[torch.Tensor]) -> Separation:
         return self.divide(given).separation
@@ -101,7 +80,7 @@ class DividingIidLi(Model):
         grey = kept * (brightness - light) + (1 - kept) * (plain + painted * rise)
         tint = torch.cat([_within(warm, WARMTH), _within(green, GREENNESS)], 1)
         albedo = TYPICAL_ALBEDO * grey.exp() * colour_of(hue - tint)
-        content = maps[len(self.settings["widths"]) - 1]
+        content = maps[len(self.widths) - 1]
         separation = Separation(content, prior, codes, albedo, given.photo / albedo)
         return Division(separation, grey, kept, kept + (1 - kept) * painted, light, tint)
 

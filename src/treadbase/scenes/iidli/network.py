@@ -36,7 +36,7 @@ def _instance_norm(width: int, wanted: bool) -> nn.Module:
 
 
 def _signed(image: torch.Tensor) -> torch.Tensor:
-    """To -1..1. In linear light, most of a scene would crowd at the dark end."""
+    """To -1..1. In linear light, most of a street would crowd at the dark end."""
     return (image + 1e-3).sqrt() * 2 - 1
 
 
@@ -135,11 +135,36 @@ class Model(Network):
 
     photo: PictureDecoder
 
-    def add_domains(self, widths: Sequence[int], blocks: int, norm: bool) -> None:
+    def __init__(
+        self,
+        widths: Sequence[int],  # of the auto-encoders
+        blocks: int,
+        height_px: int,
+        lidar: bool,
+        densify: bool,
+        gamma: bool,
+        levelled: bool = False,
+        densifier: Mapping[str, Any] | None = None,
+        **of_the_form: Any,
+    ) -> None:
+        super().__init__(
+            widths=widths,
+            blocks=blocks,
+            height_px=height_px,
+            lidar=lidar,
+            densify=densify,
+            gamma=gamma,
+            levelled=levelled,
+            densifier=densifier,
+            **of_the_form,
+        )
+        self.widths, self.blocks = widths, blocks
+
+    def add_domains(self, norm: bool) -> None:
         """The auto-encoders of albedos and shades, and the maps to their prior codes and back."""
-        self.albedo, self.shade = (AutoEncoder(3, widths, blocks, norm) for _ in range(2))
-        self.split = _mlp(CODE_SIZE, widths[-1], 2 * CODE_SIZE)
-        self.merge = _mlp(2 * CODE_SIZE, widths[-1], CODE_SIZE)
+        self.albedo, self.shade = (AutoEncoder(3, self.widths, self.blocks, norm) for _ in range(2))
+        self.split = _mlp(CODE_SIZE, self.widths[-1], 2 * CODE_SIZE)
+        self.merge = _mlp(2 * CODE_SIZE, self.widths[-1], CODE_SIZE)
 
     def separate(self, given: Given[torch.Tensor]) -> Separation:
         """Albedo and shade. USI3D looks only at the photo."""
@@ -151,31 +176,11 @@ class IidLi(Model):
 
     photo: AutoEncoder
 
-    def __init__(
-        self,
-        widths: Sequence[int],
-        blocks: int,
-        height_px: int,
-        lidar: bool,
-        densify: bool,
-        gamma: bool,
-        levelled: bool = False,
-        instance_norm: bool = True,
-        densifier: Mapping[str, Any] | None = None,
-    ) -> None:
-        super().__init__(
-            widths=widths,
-            blocks=blocks,
-            height_px=height_px,
-            lidar=lidar,
-            densify=densify,
-            gamma=gamma,
-            levelled=levelled,
-            instance_norm=instance_norm,
-            densifier=densifier,
-        )
-        self.photo = AutoEncoder(3 + lidar, widths, blocks, instance_norm)
-        self.add_domains(widths, blocks, instance_norm)
+    def __init__(self, instance_norm: bool = True, **common: Any) -> None:
+        super().__init__(instance_norm=instance_norm, **common)
+        channels = 3 + self.settings["lidar"]
+        self.photo = AutoEncoder(channels, self.widths, self.blocks, instance_norm)
+        self.add_domains(instance_norm)
         # The unknown relations of intensity to albedo and to shade: log gains, and offsets.
         self.log_gains = nn.Parameter(torch.zeros(2))
         self.offsets = nn.Parameter(torch.zeros(2))

@@ -24,7 +24,7 @@ DENSIFIERS = {
 
 
 @dataclass(frozen=True)
-class ScenePreset:
+class StreetPreset:
     """The networks, their densifier, and how long they train."""
 
     widths: tuple[int, ...]  # the picture is halved between each and the next
@@ -50,8 +50,8 @@ class ScenePreset:
     betas: tuple[float, float] = (0.5, 0.999)
 
 
-SCENE_PRESETS = {
-    "paper": ScenePreset(
+STREET_PRESETS = {
+    "paper": StreetPreset(
         widths=(64, 128, 256),
         blocks=4,
         discriminator_scales=3,
@@ -61,7 +61,7 @@ SCENE_PRESETS = {
         rate=1e-4,
         steps=200_000,
     ),
-    "small": ScenePreset(
+    "small": StreetPreset(
         widths=(8, 24),
         blocks=1,
         discriminator_scales=2,
@@ -83,7 +83,7 @@ SCENE_PRESETS = {
 
 
 @dataclass(frozen=True)
-class SceneMethod:
+class StreetMethod:
     """What the model is given, and which losses it learns from."""
 
     lidar: bool = True  # intensity is a fourth input
@@ -94,13 +94,13 @@ class SceneMethod:
     hue_weight: float = 0
 
 
-SCENE_METHODS = {
-    "iid-li": SceneMethod(),
-    "usi3d": SceneMethod(lidar=False, densify=False, intensity_weight=0),
-    "without-lid": SceneMethod(densify=False),
-    "without-intensity-loss": SceneMethod(intensity_weight=0),
-    "without-gamma": SceneMethod(gamma=False),
-    "without-levelling": SceneMethod(levelled=False),
-    "intensity-weight-5": SceneMethod(intensity_weight=5),
-    "hue-weight-5": SceneMethod(hue_weight=5),
+STREET_METHODS = {
+    "iid-li": StreetMethod(),
+    "usi3d": StreetMethod(lidar=False, densify=False, intensity_weight=0),
+    "without-lid": StreetMethod(densify=False),
+    "without-intensity-loss": StreetMethod(intensity_weight=0),
+    "without-gamma": StreetMethod(gamma=False),
+    "without-levelling": StreetMethod(levelled=False),
+    "intensity-weight-5": StreetMethod(intensity_weight=5),
+    "hue-weight-5": StreetMethod(hue_weight=5),
 }

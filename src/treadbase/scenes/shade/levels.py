@@ -12,7 +12,6 @@ from scipy.special import expit
 
 from treadbase.scenes.shade.laser import Laser
 from treadbase.scenes.shade.patches import Anchor, PatchGraph, percentile
-from treadbase.scenes.tones import ramp
 
 # Log odds that a step is albedo's. Most on a road are shadows; most on a wall or a car are not.
 GROUND_ODDS = -2.0
@@ -39,11 +38,6 @@ OUTLYING_STEP = 0.15
 OUTLYING_READING_SIGMAS = 2
 ROUNDS = 4
 
-# Glossy paint mirrors the beam away. A faint reading is doubted only where it would take about
-# full sunlight to make the thing as bright as it looks; otherwise the thing is simply dark.
-GLOSSY_READING = (-0.1, -0.7)  # from surely not faint, to surely so
-GLOSSY_SHADE = (-1, 0)  # that the reading implies, from the sunlit level
-GLOSSY_SPREAD = 1.5
 
 # What is known of shade itself.
 SHADE_SPREAD = 1.2
@@ -98,9 +92,6 @@ def solve_levels(patches: PatchGraph, laser: Laser, borders: Borders) -> np.ndar
     )
     usual = np.average(light - own.albedo, weights=certainty * (upright + 1e-6) + 1e-12)
     likely_shade = usual + UNSEEN_SUNNINESS * (1 - laser.seen) * (sunlit - usual)
-    glossy = ramp(own.albedo, GLOSSY_READING)
-    glossy *= ramp(light - laser.pooled.albedo - sunlit, GLOSSY_SHADE)
-    certainty /= 1 + certainty * upright * laser.coarseness * glossy * GLOSSY_SPREAD**2
     size = patches.area / patches.area.mean()
     likely = Anchor(upright * size / SHADE_SPREAD**2 + 1e-4, light - likely_shade)
 

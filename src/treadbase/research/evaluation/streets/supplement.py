@@ -15,16 +15,16 @@ from treadbase.research.evaluation.streets.densification import fillings, split_
 from treadbase.research.evaluation.streets.judgements import JudgedPair, darker, grey_patches
 from treadbase.scenes.frames import Frame
 from treadbase.scenes.iidli.inference import learned_albedo, load_iid_li, model_inputs
-from treadbase.scenes.iidli.settings import SCENE_METHODS, Densifier, SceneMethod
+from treadbase.scenes.iidli.settings import STREET_METHODS, Densifier, StreetMethod
 
-FULL = SCENE_METHODS["iid-li"]
+FULL = STREET_METHODS["iid-li"]
 ABLATIONS = ("usi3d", "without-lid", "without-intensity-loss", "without-gamma", "iid-li")
 INTENSITY_WEIGHTS = (0, 1, 3, 5, 10, 20)
 HUE_WEIGHTS = (0, 1, 5, 10, 20)
 SCARCE = 0.01  # the share of the returns in Figure 4
 PANEL_PX = 620
 # Trains a method with a seed, under a name, and gives the weights.
-Train = Callable[[str, SceneMethod, int], Path]
+Train = Callable[[str, StreetMethod, int], Path]
 Row = dict[str, object]
 
 
@@ -48,7 +48,7 @@ def write_supplement(
     shown = max(names, key=names.count)
 
     @cache
-    def run(method: SceneMethod, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    def run(method: StreetMethod, seed: int) -> tuple[np.ndarray, np.ndarray]:
         """Its verdict on each pair, and its albedo of the frame that is shown."""
         network = load_iid_li(train(f"{_name(method)}-seed{seed}", method, seed))
         verdicts, picture = np.full(len(names), "E"), np.zeros(0)
@@ -60,7 +60,7 @@ def write_supplement(
             picture = to_srgb(shrink_to(albedo, PANEL_PX)) if name == shown else picture
         return verdicts, picture
 
-    def scores(method: SceneMethod, pairs: str, seeds: int = 1) -> Row:
+    def scores(method: StreetMethod, pairs: str, seeds: int = 1) -> Row:
         verdicts = [run(method, seed)[0] for seed in range(seeds)]
         return _cells(score_pairs(judged.pairs, verdicts)[pairs])
 
@@ -69,7 +69,7 @@ def write_supplement(
     tables: dict[str, list[Row]] = {}
     for number, pairs in ((3, "all"), (4, "balanced")):
         tables[f"Table {number}: ablations, on {pairs} pairs"] = [
-            {"method": name, **scores(SCENE_METHODS[name], pairs, seeds)} for name in ABLATIONS
+            {"method": name, **scores(STREET_METHODS[name], pairs, seeds)} for name in ABLATIONS
         ]
     for number, loss, sweep in ((1, "intensity", by_intensity), (2, "hue", by_hue)):
         tables[f"Table {number}: the {loss} loss, on balanced pairs"] = [
@@ -86,9 +86,9 @@ def write_supplement(
     return tables
 
 
-def _name(method: SceneMethod) -> str:
+def _name(method: StreetMethod) -> str:
     swept = f"intensity{method.intensity_weight:g}-hue{method.hue_weight:g}"
-    return next((name for name in ABLATIONS if SCENE_METHODS[name] == method), swept)
+    return next((name for name in ABLATIONS if STREET_METHODS[name] == method), swept)
 
 
 def _cells(figures: Mapping[str, Figure]) -> Row:
