@@ -34,9 +34,10 @@ remember_backbone()
 
 # The files that run real searches, trainings or a browser throughout, slowest first.
 SLOW_FILES = [
-    *("manual", "linking", "durability", "scenes", "evaluation", "quality", "training", "leads"),
-    *("workbench_saving", "library_screens", "workbench", "api", "search", "workbench_cases"),
-    *("colourways", "finding", "workbench_marks", "workbench_links", "intelligence"),
+    *("manual", "linking", "durability", "evaluation", "quality", "training", "street_scoring"),
+    *("leads", "workbench_saving", "library_screens", "workbench", "api", "search"),
+    *("workbench_cases", "colourways", "finding", "workbench_marks", "workbench_links"),
+    *("intelligence", "street_training"),
 ]
 
 
