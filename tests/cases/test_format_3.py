@@ -34,7 +34,9 @@ def test_what_people_stored_opens_whole_and_the_rest_is_derived_again(library):
     casework = Casework(Library(library))
     book, references = casework.book, casework.library.references()
     assert [(r.model, r.design == references[1].design) for r in references] == [
-        *(("Ridge", False), ("Vale", True), ("Fell", True))
+        ("Ridge", False),
+        ("Vale", True),
+        ("Fell", True),
     ]
 
     with casework.working():

@@ -239,6 +239,8 @@ def test_a_folder_dropped_again_after_its_case_was_renumbered_adds_nothing(book)
     book.correct(1, "2030/7", "", "Ann")
     assert filed(book, WEEK) == [("2030/7", ["refused"])]
     assert [case.marks for case in book.cases()] == [1]
+    [waiting] = book.intake(started(book, WEEK)).cases
+    assert "will not be added" in waiting.files[0].note
 
 
 @pytest.mark.parametrize("again", [WEEK, {"yard.png": picture(2), "t.csv": b"case,file\n7,yard"}])

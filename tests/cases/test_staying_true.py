@@ -16,7 +16,10 @@ from treadbase.cases.details import CaseDetails, ShoeDetails
 from treadbase.cases.events import STILL
 from treadbase.cases.link_records import Proposal
 from treadbase.errors import UsageError
+from treadbase.formats.images import read_image
+from treadbase.geometry import rotation
 from treadbase.intelligence import popularity
+from treadbase.intelligence.portraits import Mosaic, Portrait
 from treadbase.marks.recipe import Levels, Measure, Outline, Recipe, Resolution, Rotate
 from treadbase.reports import report
 from treadbase.reports.series import require_fit_to_circulate
@@ -322,10 +325,12 @@ def test_alerts_follow_their_marks_and_their_references(library):
 
     library.edit(reference.id, "Birch", "Fell", {})
     assert raised() == ["Birch Fell"]
+    assert "not mention Birch Fell, which leads for a.png" in book.case(1).account.remarks[-1]
     book.set_recipe(mark.id, CORRECTED, "Ann")
     assert (book.inbox().alerts, raised()) == ([], ["Birch Fell"])
     library.remove(reference.file)
     assert (raised(), book.inbox().total_alerts) == ([], 0)
+    assert "Birch" not in str(book.case(1).account.remarks)
 
 
 def test_designs_are_counted_by_what_examiners_tied_to_them(library):
@@ -352,3 +357,33 @@ def test_designs_are_counted_by_what_examiners_tied_to_them(library):
     library.remove(second.file)
     ranked = popularity.ranking(book, store, None, None).designs
     assert [(row.design, row.cases) for row in ranked] == [(first.design, 2), (None, 1)]
+
+
+def test_the_log_credits_no_decision_to_whoever_only_notes_or_nudges(book):
+    book.judge_link(linked(book, 1, 2).id, "Ben", note="Agreed", revision=1)
+    book.judge(1, 1, "Ann", decision="shortlisted")
+    book.judge(1, 1, "Ben", nudges=[(2, 0, 0, 1)], revision=1)
+    assert [entry.summary for entry in book.case(1).log if entry.examiner == "Ben"] == [
+        "link 1, only a note; it stays confirmed",
+        "search 1, candidate 1, only a nudge; it stays shortlisted",
+    ]
+
+
+def test_one_mark_that_stands_sideways_does_not_lay_its_series_on_its_side():
+    outline, quarter = np.array([[0, 0], [47, 0], [47, 63], [0, 63]]), rotation(90).tolist()
+    tall = Portrait(picture(0, suffix=".jpg"), np.eye(3), outline, toe_is_up=True)
+    links = [
+        Proposal(marks=(2, 1), score=5, route="direct", matrix=quarter),
+        Proposal(marks=(2, 3), score=5, route="direct", matrix=np.eye(3).tolist()),
+    ]
+    shown = read_image(Mosaic(dict.fromkeys((1, 2, 3), tall), links).picture(2), grey=True)
+    height, width = np.ptp(np.argwhere(shown < 0.7), axis=0)
+    assert height > width
+
+
+def test_a_report_shows_the_corrected_marks_overlay_first_and_flags_the_earlier(book):
+    book.judge(1, 1, "Ann", decision="shortlisted")
+    later = search(book, [book.set_recipe(1, CORRECTED, "Ann")])
+    book.judge(later, 1, "Ann", decision="shortlisted")
+    body = drafted(book)[0]
+    assert body.index("Search 2.") < body.index(f"Search 1. {report.OUTDATED}")

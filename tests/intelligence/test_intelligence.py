@@ -2,6 +2,7 @@
 
 import datetime
 import hashlib
+import re
 import shutil
 
 import numpy as np
@@ -185,7 +186,7 @@ def test_a_picture_too_small_to_search_is_filed_and_not_called_searched(library)
         casework.jobs.wait(filer.start(id, None, "Ann").job.id)
     [case] = filer.intake(id).cases
     assert (case.files[0].state, casework.book.case(case.id).searches) == ("unsearchable", [])
-    assert "small" in case.files[0].note
+    assert re.fullmatch(r"Not searched: [^.]*px across[^.]*\.", case.files[0].note)
     assert [one.mark.label for one in casework.book.inbox().left_out] == ["speck.png"]
 
 

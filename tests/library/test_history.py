@@ -170,7 +170,7 @@ def test_an_edit_spares_other_names_and_it_and_a_disowning_can_be_undone(shelf):
     edit = shelf.history()[0].id
     assert labels() == ["Birch Ridge", "Alder Vale", "Cedar Low"]
     disowning = editing.disown(shelf.store, 1, "Cedar", "Low")
-    assert shelf.history()[0].note == '0b, which is now unnamed: not "Cedar Low"'
+    assert shelf.history()[0].note == '0b, which became unnamed: not "Cedar Low"'
     shelf.undo(disowning)
     shelf.undo(edit)
     assert (labels(), shelf.find("0b").brand) == (

@@ -19,6 +19,7 @@ from treadbase.cases.kept_search import (
 )
 from treadbase.cases.link_records import Proposal
 from treadbase.formats.images import encode_image
+from treadbase.intelligence.portraits import Portrait
 from treadbase.marks.recipe import Recipe
 from treadbase.system.database import now
 
@@ -107,6 +108,14 @@ def link(book, first, second, decision=None, note=None, score=6.0):
     )
     id = book.propose_link(proposal, "Treadbase").id
     return book.judge_link(id, "Ann", decision=decision, note=note)
+
+
+def portrayed(book, mark):
+    """Give it a picture to be compared by, which otherwise takes a search."""
+    outline = np.array([[0, 0], [47, 0], [47, 63], [0, 63]])
+    portrait = Portrait(picture(mark.id, suffix=".jpg"), np.eye(3), outline)
+    book.keep_profile(mark.id, mark.basis, {"portrait": portrait.to_bytes()})
+    return mark
 
 
 def bundled(book, case):

@@ -2,16 +2,14 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from browser import HOSTILE, Held, go, painted, press, saved, visit
-from casework import NEXT_YEAR, add_mark, add_shoe, link, picture
+from casework import NEXT_YEAR, add_mark, add_shoe, link, portrayed
 from conftest import SOLES
 from playwright.sync_api import expect
 
 from treadbase.cases.book.index import StandingOut
 from treadbase.cases.details import CaseDetails
-from treadbase.intelligence.portraits import Portrait
 
 pytest_plugins = ["browser"]
 DATES = {"A": "2024-03-11", "B": "2024-03-01", "C": "2024-03-03"}
@@ -27,14 +25,6 @@ def marks(book):
     """One in each of the cases A, B and C."""
     cases = [book.open_case(name, "", "Ann", CaseDetails(date=day)) for name, day in DATES.items()]
     return [portrayed(book, add_mark(book, case, f"{case}.png")) for case in cases]
-
-
-def portrayed(book, mark):
-    """Give it a picture to be compared by, which otherwise takes a search."""
-    outline = np.array([[0, 0], [47, 0], [47, 63], [0, 63]])
-    portrait = Portrait(picture(mark.id, suffix=".jpg"), np.eye(3), outline)
-    book.keep_profile(mark.id, mark.basis, {"portrait": portrait.to_bytes()})
-    return mark
 
 
 def shown(page):

@@ -3,6 +3,7 @@
 import random
 import re
 
+import casework as cases
 import pytest
 from browser import (
     Held,
@@ -98,12 +99,17 @@ def test_two_examiners_steps_both_hold_and_a_clash_is_shown(two, server):
         ("cases/1", "Examiner's notes"),
         ("cases/1", "Reasons for"),
         ("cases/1/searches/1", "Note on"),
+        ("inbox", "Note on"),
     ],
 )
 def test_two_people_type_at_once_through_late_replies_and_no_word_is_lost(
     new_page, server, place, label
 ):
     rng, typed = random.Random(0), {"Ann": "", "Ben": ""}
+    book = server.bench.book
+    if place == "inbox":
+        ends = (cases.add_mark(book, book.open_case(name, "", "Ann"), name) for name in "AB")
+        cases.link(book, *(cases.portrayed(book, mark) for mark in ends))
     pages = {name: new_page(name) for name in typed}
     for page in pages.values():
         page.add_init_script(LATE_REPLIES)
@@ -124,6 +130,7 @@ def test_two_people_type_at_once_through_late_replies_and_no_word_is_lost(
     case = case_of(server)
     entries = case["note_entries"] + case["marks"][0]["conclusion"]["entries"]
     entries += candidate_of(server)["entries"]
+    entries += [entry for link in server.call("GET", "links").json() for entry in link["entries"]]
     assert {entry["authors"][0]: entry["text"] for entry in entries} == typed
 
 

@@ -52,7 +52,9 @@ def account(
     searches: Sequence[KeptSearch],
     comparisons: Sequence[ShoeComparison],
     links: Sequence[LinkEnd],
+    alerts: Sequence[tuple[int, str]],
 ) -> Account:
+    """`alerts` are the marks and designs of those that nobody has looked at."""
     reported = [search for search in searches if search.scope != "cases" and not search.withdrawn]
     confirmed = [link for link in links if link.decision == "confirmed"]
     in_use = [mark for mark in marks if not mark.withdrawn]
@@ -87,7 +89,13 @@ def account(
             *(fault for mark in covered for fault in mark.faults),
             *(fault for one in compared for fault in one.faults),
         ],
-        remarks=_remarks(about_designs, left_out, reported, confirmed, compared),
+        remarks=_remarks(about_designs, left_out, reported, confirmed, compared)
+        + [
+            f"It will not mention {design}, which leads for {mark.label} and waits in the inbox."
+            for mark in in_use
+            for alerted, design in alerts
+            if alerted == mark.id
+        ],
         unscaled=[mark.id for mark in covered if not _has_a_confirmed_scale(mark)],
     )
 

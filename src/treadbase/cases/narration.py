@@ -39,6 +39,8 @@ class _Narrator:
     photos: dict[int, str] = field(default_factory=dict)
     searches: dict[int, str] = field(default_factory=dict)
     alerts: dict[int, str] = field(default_factory=dict)
+    links: dict[int, str] = field(default_factory=dict)
+    decisions: dict[events.Ranked, str] = field(default_factory=dict)
     details: dict[str, object] = field(default_factory=lambda: dict(CaseDetails()))
     reports: int = 0
 
@@ -68,7 +70,8 @@ class _Narrator:
                 marks = " + ".join(map(self._mark, event.marks))
                 return f"{self._search(event.search)}, of {marks}"
             case events.Judged():
-                return f"{self._search(event.search)}, candidate {event.rank}, {event.decision}"
+                candidate = f"{self._search(event.search)}, candidate {event.rank}"
+                return f"{candidate}, {self._judged(event)}"
             case events.Concluded():
                 return f"{self._mark(event.mark)}: {event.wording or 'no conclusion'}"
             case events.Compared():
@@ -77,7 +80,11 @@ class _Narrator:
                 other = "a known shoe" if event.other == "known shoe" else "another case's mark"
                 return f"link {event.link}, of {self._mark(event.mark)} with {other}"
             case events.LinkJudged():
-                return f"link {event.link}, {event.decision}"
+                stands = self.links.get(event.link, "proposed") == event.decision
+                self.links[event.link] = event.decision
+                if stands and not event.anew:
+                    return f"link {event.link}, only a note; it stays {event.decision}"
+                return f"link {event.link}, {event.decision}{' again' * stands}"
             case events.LinkAligned():
                 return f"link {event.link}, now scoring {event.score:.1f}"
             case events.LinkChanged():
@@ -107,6 +114,14 @@ class _Narrator:
             case events.Purged():
                 return event.reason
         return ""
+
+    def _judged(self, event: events.Judged) -> str:
+        """A nudge repeats the decision that stands, which may be someone else's."""
+        before = self.decisions.get(candidate := (event.search, event.rank), "open")
+        self.decisions[candidate] = event.decision
+        if before != event.decision:
+            return event.decision
+        return f"only {'a nudge' if event.note is None else 'a note or a nudge'}; it stays {before}"
 
     def _mark(self, id: int) -> str:
         return self.labels.get(id, "a missing mark")

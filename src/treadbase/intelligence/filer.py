@@ -4,7 +4,7 @@ import uuid
 from contextlib import suppress
 
 from treadbase.cases import names
-from treadbase.cases.intake.records import UNFINISHED, Arrival, DateOrder, FileState, Intake
+from treadbase.cases.intake.records import UNFINISHED, Arrival, DateOrder, Intake
 from treadbase.cases.marks import large_picture
 from treadbase.errors import InputError, NotFoundError, UsageError
 from treadbase.intelligence.arriving import doubt_on_arrival, proposed
@@ -96,17 +96,20 @@ class Filer:
         with large_picture():
             doubt = doubt_on_arrival(content)
             recipes, notes = proposed(library, content, arrival.name, arrival.px_per_cm)
-        return self.book.file_arrival(arrival, recipes, " ".join([doubt, *notes]), examiner)
+        return self.book.file_arrival(arrival, recipes, " ".join([doubt, *notes]), examiner, doubt)
 
     def _search(self, arrival: Arrival, photo: int, examiner: str, progress: Progress) -> None:
         record, problems = self.book.photo(photo), []
         for item in self.book.watched(record.case_id):
             if item.mark in record.marks:
                 problems.append(self.intelligence.standing.compare(item, progress, examiner))
+        searches = self.book.case(record.case_id).searches
+        if all(problems) and not any(set(record.marks) & {*s.mark_ids} for s in searches):
+            # What was noted on filing it spoke of the search to come.
+            notes = [record.doubt, *(f"Not searched: {problem}." for problem in problems)]
+            self.book.settle_arrival(arrival, "unsearchable", " ".join(dict.fromkeys(notes)))
+            return
         notes = [f"Not compared with other cases: {problem}." for problem in problems if problem]
         if not len(self.intelligence.library):
             notes.append("The library is empty, so no design was looked for.")
-        searches = self.book.case(record.case_id).searches
-        is_searched = not all(problems) or any(set(record.marks) & {*s.mark_ids} for s in searches)
-        state: FileState = "searched" if is_searched else "unsearchable"
-        self.book.settle_arrival(arrival, state, " ".join(dict.fromkeys(notes)))
+        self.book.settle_arrival(arrival, "searched", " ".join(dict.fromkeys(notes)))

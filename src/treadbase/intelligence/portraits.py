@@ -60,7 +60,7 @@ class Portrait:
 
 
 class Mosaic:
-    """Linked marks, each placed where the links put it on the first whose toe is up."""
+    """Linked marks, each placed where the links put it on one whose toe is up."""
 
     def __init__(
         self, portraits: Mapping[int, Portrait], links: Sequence[Proposal], *, turned: bool = False
@@ -68,17 +68,18 @@ class Mosaic:
         edges = [
             (link.marks[1], link.marks[0], np.array(link.matrix), link.score) for link in links
         ]
-        from_originals: dict[int, np.ndarray] = {}
-        # A known shoe's two pictures may each have marks of their own, and both stand toe up.
         turn = geometry.centred(geometry.rotation(180 * turned), SHAPE, SHAPE)
-        for mark in sorted(portraits, key=lambda mark: not portraits[mark].toe_is_up):
-            if mark not in from_originals:
-                from_originals |= common_frame(mark, turn @ portraits[mark].from_original, edges)
+
+        def placed_on(firsts: list[int]) -> dict[int, np.ndarray]:
+            # A known shoe's two pictures may each have marks of their own, and both stand toe up.
+            frames: dict[int, np.ndarray] = {}
+            for mark in firsts:
+                if mark not in frames:
+                    frames |= common_frame(mark, turn @ portraits[mark].from_original, edges)
+            return {m: frames[m] @ np.linalg.inv(p.from_original) for m, p in portraits.items()}
+
         self._portraits = portraits
-        placed = {
-            mark: from_originals[mark] @ np.linalg.inv(portrait.from_original)
-            for mark, portrait in portraits.items()
-        }
+        placed = placed_on(_surest_first(portraits, placed_on([*portraits])))
         outlines = (geometry.transform(placed[mark], portraits[mark].outline) for mark in placed)
         corner, self._shape = _around(outlines)
         self._placed = {mark: geometry.translation(*-corner) @ placed[mark] for mark in placed}
@@ -91,6 +92,13 @@ class Mosaic:
         if np.linalg.det(placing) < 0:
             _label(picture, "mirrored")
         return encode_image(picture / 255, ".jpg")
+
+
+def _surest_first(portraits: Mapping[int, Portrait], placed: Mapping[int, np.ndarray]) -> list[int]:
+    """Those whose toe is up, by how well the rest agree. An odd outline can stand one sideways."""
+    downs = {mark: placing[:2, 1] / np.hypot(*placing[:2, 1]) for mark, placing in placed.items()}
+    common = sum((downs[mark] for mark in downs if portraits[mark].toe_is_up), np.zeros(2))
+    return sorted(downs, key=lambda m: (not portraits[m].toe_is_up, -round(downs[m] @ common, 1)))
 
 
 def _label(picture: np.ndarray, text: str) -> None:

@@ -60,7 +60,7 @@ def disown(store: Store, id: int, brand: str, model: str) -> int | None:
                 after = replace(after, brand=other_brand, model=other_model)
             transaction.update(member, after)
             now_called = f'"{after.label}"' if after.model else "unnamed"
-            changes.append(f"{member.file}, which is now {now_called}" if is_own else member.file)
+            changes.append(f"{member.file}, which became {now_called}" if is_own else member.file)
         note = f'{"; ".join(changes)}: not "{label_of(brand, model)}"'
         return transaction.log(LibraryAction.EDIT, note) if changes else None
 

@@ -4,7 +4,7 @@ An issued report is frozen and disclosed, and no later purge reaches it. So it h
 another case or of a known shoe, and names a link only by number.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from treadbase import geometry
 from treadbase.cases import names
@@ -36,7 +36,7 @@ OUTDATED = "The mark's preparation was corrected after this search."
 
 @dataclass(frozen=True)
 class Design:
-    """A shortlisted design, as each search that found it shows it."""
+    """A shortlisted design, as each search that found it shows it, with the outdated last."""
 
     number: int
     comparisons: list[Illustration]
@@ -170,7 +170,9 @@ class _CaseReport:
             for candidate in shortlisted:
                 if any((search.id, candidate.rank) in mark.suggested for mark in self.marks):
                     design = designs.setdefault(_key(candidate), Design(len(designs) + 1, []))
-                    design.comparisons.append(painter.comparison(candidate))
+                    remark = f"Search {search.number}." + f" {OUTDATED}" * search.outdated
+                    design.comparisons.append(replace(painter.comparison(candidate), remark=remark))
+                    design.comparisons.sort(key=lambda shown: OUTDATED in shown.remark)
                 else:
                     in_appendix.append(candidate)
             about = search.model_copy(update={"notes": search.notes + [OUTDATED] * search.outdated})

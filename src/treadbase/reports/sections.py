@@ -74,6 +74,7 @@ class Illustration:
     photo: Picture | None
     print: Picture | None
     overlays: list[tuple[str, Overlay]]
+    remark: str = ""
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,20 @@
 
 import datetime
 import sqlite3
+from collections.abc import Sequence
 from types import EllipsisType
 
 from treadbase.cases import events, history, narration
 from treadbase.cases.account import account, mark_account
 from treadbase.cases.book.covers import require_a_case
 from treadbase.cases.book.ledger import (
-    Ledger,
     is_news,
     next_id,
     require_in_use,
     require_latest,
     write_note,
 )
+from treadbase.cases.book.links import Links
 from treadbase.cases.conclusions import NAMES_FOOTWEAR, Conclusion, Wording
 from treadbase.cases.kept_search import sha256
 from treadbase.cases.link_records import End
@@ -25,12 +26,12 @@ from treadbase.cases.store import contents, effects, links, log, notes, picks, q
 from treadbase.errors import ConflictError, UsageError
 
 
-class Reviews(Ledger):
+class Reviews(Links):
     """A review or a report is of one `state` of the case, and is refused if that has passed."""
 
     def case(self, id: int) -> Case:
         with self.db.reading() as db:
-            return _case(db, id)
+            return _case(db, id, self._news(db, id))
 
     def conclude(
         self,
@@ -132,7 +133,7 @@ class Reviews(Ledger):
             effects.record(db, case, examiner, events.Exported(sha256=bundle_sha256))
 
 
-def _case(db: sqlite3.Connection, id: int) -> Case:
+def _case(db: sqlite3.Connection, id: int, alerts: Sequence[tuple[int, str]] = ()) -> Case:
     row, lines, marks = contents.row(db, "cases", id), log.lines(db, id), queries.marks(db, id)
     searches, unreadable = queries.searches(db, id)
     state, review = history.state(lines), history.last_review(lines)
@@ -150,7 +151,7 @@ def _case(db: sqlite3.Connection, id: int) -> Case:
         searches=searches,
         comparisons=comparisons,
         links=ends,
-        account=account(accounted, searches, comparisons, ends),
+        account=account(accounted, searches, comparisons, ends, alerts),
         reports=queries.reports(db, id),
         review=review if holds else None,
         lapsed_review=None if holds else review,

@@ -104,21 +104,21 @@ class Intakes(Uploads):
             return arrivals.unfinished(db, id)
 
     def arrival_content(self, arrival: Arrival) -> bytes:
-        """Refused if this very file has been filed, as when a folder is dropped again.
-
-        Its case may have been renumbered since. So only a table can put one file in two cases.
-        """
+        """Refused if this very file has been filed, as when a folder is dropped again."""
         with self.db.reading() as db:
             row = arrivals.row(db, arrival.id)
-            if row["case_id"] in arrivals.cases_holding(db, [row["sha256"]]):
-                raise InputError("its case has this photo already")
-            stated = Cover.model_validate_json(row["cover"]).stated
-            if not stated and arrivals.cases_holding(db, [row["sha256"]], in_use=True):
-                raise InputError("another case has this photo already")
+            cover = Cover.model_validate_json(row["cover"])
+            if repeat := _as_a_repeat(db, row, cover, row["case_id"]):
+                raise InputError(repeat)
             return arrivals.content(db, arrival.id)
 
     def file_arrival(
-        self, arrival: Arrival, proposals: Sequence[Recipe], note: str, examiner: str
+        self,
+        arrival: Arrival,
+        proposals: Sequence[Recipe],
+        note: str,
+        examiner: str,
+        doubt: str = "",
     ) -> int:
         """Make it a photo of its case, which is opened if need be. Returns the photo's id."""
         with self.writing() as db:
@@ -129,7 +129,7 @@ class Intakes(Uploads):
             arrivals.assign(db, row["intake_id"], row["cover"], case)
             describe(db, case, _merged(queries.described(db, case).details, cover), examiner)
             content = arrivals.content(db, arrival.id)
-            photo = add_photo(db, case, arrival.name, content, "mark", examiner, proposals)
+            photo = add_photo(db, case, arrival.name, content, "mark", examiner, proposals, doubt)
             arrivals.settle(db, arrival.id, "filed", note, photo.id)
         return photo.id
 
@@ -234,6 +234,13 @@ def _intake_case(
     number, case = _destined(db, cover, files)
     details = _merged(queries.described(db, case).details, cover) if case else cover.details
     nothing_filed = all(file["photo_id"] is None for file in files)
+
+    def shown(file: sqlite3.Row) -> IntakeFile:
+        repeat = file["state"] == "waiting" and _as_a_repeat(db, file, cover, case)
+        note = f"{repeat}, so it will not be added" if repeat else file["note"]
+        about = {"px_per_cm": scales[file["path"]], "note": note, "photo": file["photo_id"]}
+        return IntakeFile(**{**file, **about})
+
     return IntakeCase(
         number=number,
         id=case,
@@ -246,11 +253,17 @@ def _intake_case(
             if (given := getattr(cover.details, name))
             and plain(given) != plain(kept := getattr(details, name))
         ],
-        files=[
-            IntakeFile(**{**file, "px_per_cm": scales[file["path"]]}, photo=file["photo_id"])
-            for file in files
-        ],
+        files=[*map(shown, files)],
     )
+
+
+def _as_a_repeat(db: sqlite3.Connection, file: sqlite3.Row, cover: Cover, case: int | None) -> str:
+    """Why a file has been filed already, if it has. Only a table can put one in two cases."""
+    if case and case in arrivals.cases_holding(db, [file["sha256"]]):
+        return "its case has this photo already"
+    if not cover.stated and arrivals.cases_holding(db, [file["sha256"]], in_use=True):
+        return "another case has this photo already"
+    return ""
 
 
 def _merged(stored: CaseDetails, cover: Cover) -> CaseDetails:

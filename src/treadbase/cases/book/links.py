@@ -137,6 +137,18 @@ class Links(Ledger):
             if contents.row(db, "alerts", id, "outcome")[0] is None:
                 effects.record(db, case, examiner, events.AlertClosed(alert=id, outcome=outcome))
 
+    def _news(self, db: sqlite3.Connection, case: int) -> list[tuple[int, str]]:
+        """The mark and the design of each of a case's alerts that the inbox shows."""
+        if not (raised := alerts.waiting(db, case)):
+            return []
+        named = self._design_names(raised.values())
+        rows = (contents.row(db, "alerts", id, "mark_id, reference, design") for id in raised)
+        return [
+            (mark, named[reference] if named else design)
+            for mark, reference, design in rows
+            if named is None or reference in named
+        ]
+
     def _named(self, found: Sequence[Link]) -> list[Link]:
         named = self._design_names(link.reference for link in found if link.reference)
         return [

@@ -120,13 +120,13 @@ def assign(db: sqlite3.Connection, id: str, cover: str, case: int) -> None:
 def settle(
     db: sqlite3.Connection, arrival: int, state: FileState, note: str, photo: int | None = None
 ) -> None:
-    """The note is added to any earlier one."""
+    """The note is added to any earlier one, unless the file turned out to be unsearchable."""
     statement = """
-        UPDATE arrivals SET state = ?, note = trim(note || ' ' || ?), file = NULL,
-            photo_id = ifnull(?, photo_id)
-        WHERE id = ?
+        UPDATE arrivals SET state = :state, file = NULL, photo_id = ifnull(:photo, photo_id),
+            note = trim(iif(:state = 'unsearchable', '', note) || ' ' || :note)
+        WHERE id = :id
     """
-    db.execute(statement, (state, note, photo, arrival))
+    db.execute(statement, {"state": state, "note": note, "photo": photo, "id": arrival})
 
 
 def set_job(db: sqlite3.Connection, id: str, job: str) -> None:

@@ -16,7 +16,7 @@
 
 #facts((
   ..fact("Footwear", series.names.join("; ", default: "No make or model is suggested.")),
-  ..fact("Design", series.commonness),
+  ..fact("How common", series.commonness),
   ..fact("Linked to", series.known_shoes.join(", ")),
   ..fact("Confirmed", series.confirmed_by.join(", ")),
   ..fact("Note", series.note),

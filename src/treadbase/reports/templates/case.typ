@@ -62,6 +62,11 @@
 
 #shoe-workings(report.shoes)
 
+#let searched(comparison) = {
+  aligned(comparison)
+  par(quiet(comparison.remark))
+}
+
 #for design in report.designs {
   let (first, ..others) = design.comparisons
   together[
@@ -71,9 +76,9 @@
     #if first.shoes.all(shoe => shoe.upper == none) {
       par(quiet[The library has no picture of the upper.])
     }
-    #aligned(first)
+    #searched(first)
   ]
-  others.map(other => together(aligned(other))).join()
+  others.map(other => together(searched(other))).join()
 }
 
 #for (place, comparison) in report.impressions.enumerate() {

@@ -104,6 +104,8 @@ export function reviewSection(screen, theCase) {
   return (isChanging) => {
     const record = theCase();
     const disabled = !record.account.has_findings;
+    const mayReview =
+      session.may_review && !(session.accounts && record.examiners.includes(examiner()));
     const standing = isChanging ? null : record.review;
     const lapsed = standing ? null : (record.review ?? record.lapsed_review);
     const sizeOption = checkbox(trueSize, (checked) => {
@@ -118,7 +120,7 @@ export function reviewSection(screen, theCase) {
         ".bar",
         {},
         h(".grow.review", {}, reviewView(standing, lapsed)),
-        session.may_review && button("Sign off…", signOff, { disabled }),
+        mayReview && button("Sign off…", signOff, { disabled }),
       ),
       h(
         ".bar",
@@ -142,7 +144,7 @@ function acknowledge({ id, state, log }) {
 function unseenView(record) {
   noteSeen(record);
   if (seen?.state === record.state) return null;
-  const entries = record.log.slice(seen?.entries);
+  const entries = record.log.slice(seen?.entries).filter((entry) => entry.examiner !== examiner());
   const items = entries
     .slice(-MOST_CHANGES_LISTED)
     .map(({ examiner, action, summary }) =>

@@ -59,6 +59,8 @@ export async function compareScreen(screen, theCase, id) {
   );
   await compare.select(rank);
   screen.keys = compare.keys();
+  // In a small or zoomed window, the pictures lie below the list.
+  screen.after(0, () => document.querySelector(".stage")?.scrollIntoView({ block: "nearest" }));
   return () => compare.view();
 }
 

@@ -163,7 +163,9 @@ function markView(screen, record, mark) {
 /** @param {Mark} mark */
 function findingsView({ px_per_cm, recipe: { steps } }) {
   const isUnconfirmed = lastWord(steps, "scale")?.automatic;
-  const source = isUnconfirmed ? "read from the ruler and not confirmed" : "as a person gave or confirmed it";
+  const source = isUnconfirmed
+    ? "read from the ruler and not confirmed"
+    : "as a person gave or confirmed it";
   return [
     px_per_cm
       ? `${px_per_cm.toFixed(1)} px/cm, ${source}. `

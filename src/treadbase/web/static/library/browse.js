@@ -3,7 +3,7 @@
 import { button, choice, dropZone, empty, withValue } from "../core/controls.js";
 import { isActive, whenJobEnds } from "../core/jobs.js";
 import { session } from "../core/session.js";
-import { stored } from "../core/store.js";
+import { load, stored } from "../core/store.js";
 import { h, redraw } from "../core/view.js";
 import { count } from "../core/words.js";
 import { patternPicker } from "../pattern-picker.js";
@@ -122,7 +122,12 @@ export class Browser {
   async #fetch() {
     const { like, ...filter } = this.filter;
     if (!like) return this.screen.get("references", { ...filter, offset: this.offset });
-    const references = await this.screen.get(`references/${Number(like)}/like`);
+    const path = `references/${Number(like)}`;
+    this.screen.held.add(path);
+    const [references] = await Promise.all([
+      this.screen.get(`${path}/like`),
+      load(path, this.screen.signal),
+    ]);
     const { length } = references;
     return { references, total: length, designs: length, skipped: 0, doubts: 0, page: length };
   }
@@ -285,8 +290,9 @@ function card(browser, listed) {
 function statusBar(browser) {
   const { filter, page, offset } = browser;
   const end = offset + page.references.length;
+  const model = stored(`references/${filter.like}`)?.label ?? "it";
   const counts = filter.like
-    ? `The ${count(page.designs, "design")} most like it`
+    ? `The ${count(page.designs, "design")} most like ${model}`
     : `${count(page.total, "reference")} in ${count(page.designs, "design")}`;
   /** @param {number} start */
   const turn = (start) => browser.narrow({}, Math.max(0, start));

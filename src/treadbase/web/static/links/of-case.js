@@ -22,6 +22,7 @@ export async function linksSection(screen, id) {
     /** @type {Link[]} */
     const links = stored(path).filter((/** @type {Link} */ link) => !link.withdrawn);
     const table = tableView(links, {
+      Of: ({ ends }) => ends.find((end) => end.case === id)?.label,
       With: (link) => endLink(other(link)),
       Offence: (link) => circumstancesOf(other(link)),
       Design: ({ design }) => design,

@@ -154,7 +154,7 @@ function linksView(links) {
  * @param {boolean} turned
  */
 function askForBulletin({ id, name }, turned) {
-  const advice = "It names these cases and no person. It is logged, but not kept.";
+  const advice = "It names these cases, and no known shoe's owner. It is logged, but not kept.";
   const note = h("textarea", { name: "note", rows: 4, maxLength: MOST_NOTE_LETTERS });
   return ask({
     title: `Bulletin for ${name}`,

@@ -110,7 +110,11 @@ function suggestionView({ id, suggested }, part) {
       "span.grow",
       {},
       isLead
-        ? ["In the library, ", h("strong", {}, label), shortlisted ? " is shortlisted." : " stands out."]
+        ? [
+            "In the library, ",
+            h("strong", {}, label),
+            shortlisted ? " is shortlisted." : " stands out.",
+          ]
         : "No design in the library is suggested for this shoe.",
     ),
     h("a", { href: addressOf(id, "searches", search) }, "See the candidates"),
