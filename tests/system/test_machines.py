@@ -57,6 +57,14 @@ def test_there_is_a_worker_for_each_core_that_the_memory_allows(monkeypatch, fre
     assert parallel.local_workers() == workers
 
 
+def test_full_precision_on_a_gpu_turns_its_shorter_floats_off(monkeypatch):
+    monkeypatch.setenv("TREADBASE_PRECISION", "float32")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    assert runtime.device.__wrapped__().type == "cuda"
+    assert not torch.backends.cudnn.allow_tf32
+
+
 def test_a_failing_gpu_is_not_blamed_on_the_weights(tmp_path, monkeypatch):
     def fail(*arguments, **options):
         raise RuntimeError("CUDA error: out of memory\nand a page of advice")

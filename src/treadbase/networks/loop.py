@@ -80,7 +80,8 @@ def fit(task: Task, folder: Path, schedule: Schedule, progress: Progress = silen
         # NCCL works on the current device, which would be the first GPU in every process.
         torch.cuda.set_device(device())
     if "WORLD_SIZE" in os.environ and not dist.is_initialized():
-        dist.init_process_group("nccl" if device().type == "cuda" else "gloo")
+        has_nccl = device().type == "cuda" and dist.is_nccl_available()  # Windows has none.
+        dist.init_process_group("nccl" if has_nccl else "gloo")
     on_device(task).eval()
     optimisers = {
         name: Optimiser(module.train(), schedule.betas, schedule.weight_decay, schedule.muon)

@@ -15,6 +15,8 @@ from treadbase.errors import ModelError
 def device() -> torch.device:
     """An NVIDIA GPU if there is one. Under torchrun, each process takes its own."""
     if torch.cuda.is_available():
+        if os.environ.get("TREADBASE_PRECISION") == "float32":
+            torch.backends.cudnn.allow_tf32 = False  # Convolutions would keep only ten bits.
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
     return torch.device("cpu")
 
