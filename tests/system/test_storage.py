@@ -153,6 +153,20 @@ def test_a_file_that_cannot_be_replaced_is_named(tmp_path, monkeypatch):
     assert refusal.value.filename == str(tmp_path / "open.pdf")
 
 
+@pytest.mark.skipif(not files.WINDOWS, reason="only Windows locks a file that is being read")
+def test_a_report_that_a_viewer_holds_is_refused_before_the_search(run, tmp_path):
+    import _winapi
+
+    (report := tmp_path / "open.pdf").write_bytes(b"old")
+    share_reading = 1
+    held = _winapi.CreateFile(
+        str(report), _winapi.GENERIC_READ, share_reading, 0, _winapi.OPEN_EXISTING, 0, 0
+    )
+    ran = run("search", "no library", "mark.jpg", "--report", report)
+    _winapi.CloseHandle(held)
+    assert (ran.code, "open.pdf: it cannot be written" in ran.err) == (2, True)
+
+
 def test_a_drives_bin_is_not_searched_for_pictures(tmp_path):
     for name in "$RECYCLE.BIN/S-1-5/a.jpg", "System Volume Information/b.png", "soles/c.jpg":
         files.write_atomically(tmp_path / name, b"")

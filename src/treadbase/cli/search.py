@@ -14,7 +14,7 @@ from treadbase.cli.console import say
 from treadbase.cli.library import Pattern, opened
 from treadbase.cli.validate import Paper
 from treadbase.errors import InputError, UsageError
-from treadbase.system.files import read_file, shown_name, write_atomically
+from treadbase.system.files import read_file, require_replaceable, shown_name, write_atomically
 from treadbase.system.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -93,6 +93,7 @@ def search(
     )
     if report and report.suffix.lower() != ".pdf":
         raise UsageError(f"{report}: a report is a PDF, so its name must end in .pdf")
+    require_replaceable(report)
     shelf, paths = opened(library), console.pictures_in(marks)
     filters = console.filters(brand, where) | ({tags.FILTER: pattern} if pattern else {})
     if sole and (steps.steps or mask):

@@ -12,7 +12,7 @@ from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from treadbase.errors import InputError
+from treadbase.errors import InputError, UsageError
 
 WINDOWS = os.name == "nt"
 RETRY_PAUSES_SECONDS = (0.01, 0.05, 0.2, 0.5, 1, 2)
@@ -121,6 +121,15 @@ def write_atomically(
     if durable:
         for entry in (path, *new_folders):
             sync_folder(entry.parent)
+
+
+def require_replaceable(path: Path | None) -> None:
+    """Refuse now, and not after long work, a file that Windows' viewer of it keeps locked."""
+    if WINDOWS and path and path.exists():
+        try:
+            path.open("r+b").close()
+        except PermissionError:
+            raise UsageError(f"{path}: it cannot be written; is it open somewhere?") from None
 
 
 def create(path: Path, *, private: bool) -> None:
