@@ -71,6 +71,7 @@ def test_a_blue_shadow_goes_while_grain_paint_and_windows_stay(road, working_px,
         pytest.param(np.s_[110:150, 100:140], 0.7, 0.155, 0.08, 2.5, id="wide paint"),
         pytest.param(np.s_[110:180, 0:25], 0.24, 0.155, 0.2, 1.5, id="a pavement"),
         pytest.param(np.s_[45:78, 150:230], 0.8, 0.03, 0.2, 3, id="a glossy white car"),
+        pytest.param(np.s_[45:78, 150:230], 0.3, 0.02, 0.2, 2, id="a silver car"),
     ],
 )
 def test_a_light_thing_stays_light_though_the_laser_hardly_says_so(

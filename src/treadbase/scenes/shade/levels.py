@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from treadbase.scenes.shade.laser import Laser
 from treadbase.scenes.shade.patches import Anchor, PatchGraph, percentile
+from treadbase.scenes.tones import ramp
 
 # Log odds that a step is albedo's. Most on a road are shadows; most on a wall or a car are not.
 GROUND_ODDS = -2.0
@@ -38,6 +39,12 @@ OUTLYING_STEP = 0.15
 OUTLYING_READING_SIGMAS = 2
 ROUNDS = 4
 
+
+# Glossy paint mirrors the beam away. A faint reading is doubted only where it would take more than
+# sunlight to make the thing as bright as it looks. Each pair runs from surely not to surely so.
+GLOSSY_READING = (-0.1, -0.7)
+GLOSSY_SHADE = (0, 0.5)  # that the reading implies, above the sunlit level
+GLOSSY_SPREAD = 1.5
 
 # What is known of shade itself.
 SHADE_SPREAD = 1.2
@@ -87,13 +94,15 @@ def solve_levels(patches: PatchGraph, laser: Laser, borders: Borders) -> np.ndar
     certainty = (own.returns > 0) / own.variance
 
     # Where neither says much, an upright patch is likely to have the usual shade.
-    sunlit = percentile(
-        light - laser.pooled.albedo, SUNLIT_PERCENTILE, np.minimum(laser.pooled.returns, 1) + 1e-9
-    )
+    implied_shade = light - laser.pooled.albedo
+    sunlit = percentile(implied_shade, SUNLIT_PERCENTILE, laser.pooled.returns.clip(max=1) + 1e-9)
     usual = np.average(light - own.albedo, weights=certainty * (upright + 1e-6) + 1e-12)
     likely_shade = usual + UNSEEN_SUNNINESS * (1 - laser.seen) * (sunlit - usual)
     size = patches.area / patches.area.mean()
     likely = Anchor(upright * size / SHADE_SPREAD**2 + 1e-4, light - likely_shade)
+
+    glossy = ramp(own.albedo, GLOSSY_READING) * ramp(implied_shade - sunlit, GLOSSY_SHADE)
+    certainty /= 1 + certainty * upright * laser.coarseness * glossy * GLOSSY_SPREAD**2
 
     solid = (1 - laser.form.foliage) * (1 - laser.leafy)
     darkest = light + BURNT_EXCESS * patches.burnt * solid - sunlit
