@@ -188,6 +188,23 @@ def test_a_small_unsure_patch_is_no_mark_and_is_not_kept(monkeypatch):
     assert completion.marks[0].recipe.last(steps.Outline)
 
 
+@pytest.mark.parametrize("box", [(22, 12, 5, 6), (18, 8, 14, 14)], ids=["a paw", "a clump"])
+@pytest.mark.parametrize("pattern", [None, "dots", "zigzag"])
+def test_a_small_or_round_patch_is_a_mark_only_if_it_has_a_pattern(monkeypatch, box, pattern):
+    photo = seen_as(monkeypatch, (*box, 0.99))
+    if pattern:
+        ink = laid(1 - tread(pattern), (500, 500), (250, 210), zoom=0.5)[0]
+        photo = replace(photo, original=photo.original * (1 - 0.5 * ink))
+    assert len(find(photo).marks) == bool(pattern)
+
+
+@pytest.mark.parametrize(("seen_cm", "marks"), [(14, 0), (36, 1)], ids=["side", "sole"])
+def test_a_retailers_shoe_is_no_mark_unless_it_is_all_tread(monkeypatch, seen_cm, marks):
+    seen_as(monkeypatch, (7, 20, seen_cm, 10, 0.99))
+    shoe = cv2.ellipse(np.zeros((500, 500), np.uint8), (250, 250), (170, 55), 0, 0, 360, 1, -1)
+    assert len(find(Mark(np.where(shoe, floor((500, 500)), np.float32(1)))).marks) == marks
+
+
 def test_the_toe_and_heel_of_a_long_sole_are_one_mark(monkeypatch):
     [whole] = find(seen_as(monkeypatch, (5, 5, 11, 16, 0.99), (7, 30, 7, 8, 0.99))).marks
     assert np.ptp(np.array(whole.outline)[:, 1]) > 330

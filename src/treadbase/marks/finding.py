@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from treadbase import geometry, shipped
-from treadbase.marks import channels, regions
-from treadbase.marks.content import content_outline
+from treadbase.marks import channels, regions, regularity
+from treadbase.marks.content import content_outline, cut_out_area
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Channels, Floor, Outline, Point, Recipe, Rectify, Ruler
 from treadbase.marks.ruler import Reading, read_ruler
@@ -25,9 +25,11 @@ IMPLAUSIBLE = 2.6
 PLAUSIBLE = 1.8  # Of a ruler's several readings, those that disagree by less are kept.
 # What the finder is not certain of anywhere is a mark only if it has this weight, in square cm.
 AMPLE_CM2 = 35.0
+ROUND = 1.5  # A patch wider than a sole, and not this many times as long, has no sole's shape.
 SLIGHTEST_SHARE = 0.15  # of the likeliest mark's weight, below which another is left out
 # A picture that one shoe could cover, and that is outlined this far, was cut by an examiner.
 CLOSE_CUT_SHARE = 0.4
+SOLE_VIEW_SHARE = 0.65  # A retailer's shoe that is outlined less than this is seen from the side.
 SURE = 0.95  # What is left of a removed floor can look like faint tread, but not this much.
 LARGEST_TREAD_CM2 = 160  # the largest rectangle that one sole's pattern could fill
 
@@ -161,10 +163,31 @@ def _chosen(seen: Findings, finder: Path) -> Findings:
     vouched_for = was_cut and photo.scale[0] is not None
     marks = [
         replace(found, mark=lifted(found.mark, finder))
-        for found in seen.marks
-        if (found.convincing or vouched_for) and found.weight >= SLIGHTEST_SHARE * first.weight
+        for found in ([] if _is_side_view(photo, first) else seen.marks)
+        if found.weight >= SLIGHTEST_SHARE * first.weight and (vouched_for or _is_tread(found))
     ]
     return replace(seen, marks=marks, trace=None if marks else lifted(first.mark, finder))
+
+
+def _is_side_view(photo: Mark, likeliest: FoundMark) -> bool:
+    """Knitting and a midsole's ridges pass for tread, but they cover only part of a shoe."""
+    if photo.scale[0] or not (area := cut_out_area(photo)):
+        return False
+    return cv2.contourArea(np.array(likeliest.outline, np.float32)) < SOLE_VIEW_SHARE * area
+
+
+def _is_tread(found: FoundMark) -> bool:
+    """The finder can be sure of a paw print or moss, so a small or round patch needs a pattern."""
+    mark = found.mark
+    px_per_cm = mark.scale[0] or mark.likely_px_per_cm or 1
+    corners = geometry.transform(mark.to_prepared, np.array(found.outline))
+    width_cm, length_cm = regions.sides_of(corners) / px_per_cm - 2 * MARGIN_CM
+    is_round = width_cm > regions.SOLE_CM[0] and length_cm < ROUND * width_cm
+    if not found.convincing or (found.weight > AMPLE_CM2 and not is_round):
+        return found.convincing
+    longest_px = np.ptp(corners, axis=0).max() * regularity.PX_PER_CM / px_per_cm
+    view = mark.window(round(longest_px), outlined=True)
+    return regularity.is_patterned(mark.picture(*view), mark.usable(*view))
 
 
 def _without_floor(mark: Mark) -> Mark:
