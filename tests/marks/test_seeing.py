@@ -87,3 +87,18 @@ def test_no_length_is_given_for_part_of_a_sole_or_without_one_scale():
     assert whole_mark(right_foot(0).then(steps.Reject(what="scale"))) is None
     cut_short = steps.Outline(points=((330, 140), (570, 140), (570, 660), (330, 660)))
     assert whole_mark(right_foot(0).then(cut_short)) is None
+
+
+@pytest.mark.parametrize(("rows", "cut_off"), [(900, False), (740, True)])
+def test_a_mark_in_heavy_grain_has_the_length_of_the_finders_outline(rows, cut_off):
+    grainy = right_foot(0).original + np.random.default_rng(0).normal(0, 0.3, (900, 900))
+    corners = (345, 153), (555, 153), (555, 745), (345, 745)
+
+    def length(automatic):
+        outline = steps.Outline(points=corners, automatic=automatic)
+        return whole_mark(Mark(np.float32(grainy[:rows]), Recipe().given(PX_PER_CM)).then(outline))
+
+    whole = length(automatic=True)
+    assert abs(whole.length_cm - 29.3) < 1.5 < whole.uncertainty_cm
+    assert str(whole).startswith("As outlined") and ("may be longer" in str(whole)) == cut_off
+    assert length(automatic=False) is None

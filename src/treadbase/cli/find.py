@@ -72,6 +72,7 @@ def _json_line(findings: "Findings", written: list[Path]) -> dict[str, object]:
         if whole:
             mark["length_cm"] = round(whole.length_cm, 1)
             mark["uncertainty_cm"] = round(whole.uncertainty_cm, 1)
+            mark["length"] = str(whole)
     for mark, path in zip(marks, written, strict=False):
         mark["recipe"] = str(path)
     reading = findings.reading
@@ -91,6 +92,10 @@ def _table_row(findings: "Findings", written: list[Path]) -> dict[str, object]:
         "photo": findings.photo.name,
         "scale": f"{' or '.join(scales)} px/cm" if scales else "no ruler read",
         "marks": f"{len(findings.marks)} found" if findings.marks else "no mark found",
-        "lengths": ", ".join(f"{w.length_cm:.1f} +/- {w.uncertainty_cm:.1f} cm" for w in wholes),
+        "lengths": ", ".join(map(_in_brief, wholes)),
         "recipes": ", ".join(path.name for path in written),
     }
+
+
+def _in_brief(whole: "WholeMark") -> str:
+    return f"{whole.length_cm:.1f} +/- {whole.uncertainty_cm:.1f} cm{' or more' * whole.cut_off}"

@@ -1,7 +1,8 @@
 """The length of a mark that shows a whole sole, and which foot made it.
 
-The outline only says where to look. The mark ends where its detail sinks to the floor's, and how
-far that place moves between a strict and a lenient bar is the uncertainty.
+A clear mark ends where its detail sinks to the floor's, and how far that place moves between a
+strict and a lenient bar is the uncertainty. On a grainy lift only the finder can tell the two
+apart, so the length is that of its outline, and is less sure.
 """
 
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ BEYOND_CM = 1.0  # how far the tread may pass its outline
 CLEARER = 2.0  # times the floor's detail, for a mark's ends to be seen at all
 LENIENT, STRICT = 0.2, 0.45  # of the way from the floor's detail to the mark's
 BLURRED_CM = 0.3  # Detail reaches this far past the two ends together.
+# A shorter outline is as a rule part of a sole, and a longer one takes in a label or a smear.
+OUTLINE_LENGTHS_CM, OUTLINE_ERROR_CM = (23, 33), 2.0
 END_ERROR_CM, SCALE_ERROR = 0.5, 0.02
 # Where the toe, ball, waist and heel lie, as shares of the length from the toe.
 TOE, BALL, WAIST, HEEL = (0.08, 0.2), (0.22, 0.4), (0.5, 0.62), (0.78, 0.92)
@@ -35,22 +38,54 @@ class WholeMark:
 
     length_cm: float
     uncertainty_cm: float
-    foot: Literal["left", "right"] | None  # where its arch is plain and its recovery is known
+    foot: Literal["left", "right"] | None = None  # if its arch is plain and its recovery known
+    by_outline: bool = False  # Its ends are not clear of the floor's grain.
+    cut_off: bool = False
 
     def __str__(self) -> str:
+        mark = "As outlined, the mark" if self.by_outline else "The mark"
         foot = f" Its shape suggests a {self.foot} foot." if self.foot else ""
-        return f"The mark is {self.length_cm:.1f} ± {self.uncertainty_cm:.1f} cm long.{foot}"
+        edge = " It reaches the picture's edge, so it may be longer." * self.cut_off
+        return f"{mark} is {self.length_cm:.1f} ± {self.uncertainty_cm:.1f} cm long.{edge}{foot}"
 
 
 def whole_mark(mark: Mark) -> WholeMark | None:
-    """None unless the mark has one scale, and an outline around a whole sole with clear ends."""
+    """None unless the mark has one scale, and an outline around a whole sole."""
     if len(mark.possible_scales) != 1 or not (view := _lengthwise(mark)):
         return None
-    picture, inside = mark.picture(*view), mark.usable(*view)
+    inside, photographed = mark.usable(*view), mark.then(Reject(what="outline")).usable(*view)
+    if not inside.any():
+        return None
+    return _by_detail(mark, mark.picture(*view), inside, photographed) or (
+        _by_outline(inside, photographed) if mark.recipe.every(Outline)[-1].automatic else None
+    )
+
+
+def _by_outline(inside: np.ndarray, photographed: np.ndarray) -> WholeMark | None:
+    """Of the finder's outline, which is a close one. A person's may be as loose as they like."""
+    first, last = np.flatnonzero(inside.any(1))[[0, -1]]
+    beyond = round(BLURRED_CM * PX_PER_CM)
+    ends_show = np.r_[
+        photographed[first - beyond, inside[first]], photographed[last + beyond, inside[last]]
+    ].all()
+    length_cm = (last - first) / PX_PER_CM - BLURRED_CM
+    width_cm = inside.any(0).sum() / PX_PER_CM - BLURRED_CM
+    is_one_sole = OUTLINE_LENGTHS_CM[0] < length_cm < OUTLINE_LENGTHS_CM[1]
+    if not (is_one_sole and _is_sole_shaped(width_cm, length_cm)):
+        return None
+    uncertainty_cm = np.hypot(OUTLINE_ERROR_CM, SCALE_ERROR * length_cm)
+    return WholeMark(
+        float(length_cm), float(uncertainty_cm), by_outline=True, cut_off=not ends_show
+    )
+
+
+def _by_detail(
+    mark: Mark, picture: np.ndarray, inside: np.ndarray, photographed: np.ndarray
+) -> WholeMark | None:
+    """None unless both ends are clear of the floor."""
     detail = blur(np.abs(blur(picture, DETAIL_PX[0]) - blur(picture, DETAIL_PX[1])), PATCH_PX)
     near = geometry.signed_distance(inside) > -BEYOND_CM * PX_PER_CM
-    photographed = mark.then(Reject(what="outline")).usable(*view)
-    if not inside.any() or not (photographed & ~near).any():
+    if not (photographed & ~near).any():
         return None
     # The detail of each row's best 5 mm.
     by_row = np.sort(detail * near * photographed)[:, -PX_PER_CM // 2]
