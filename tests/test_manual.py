@@ -111,7 +111,7 @@ def follow(run, monkeypatch):
             elif words[0] == "treadbase" and name not in RUN_ELSEWHERE:
                 with monkeypatch.context() as patch:
                     patch.setattr("sys.stdin", io.StringIO(PASSWORD))
-                    if name in ("serve", "demo"):
+                    if not name.startswith("benchmark"):  # Those stop their own servers.
                         patch.setattr(uvicorn.Server, "main_loop", stop_at_once)
                     ran = run(*name.split(), *made_tiny(name, arguments))
                 assert ran.code == 0, f"{shlex.join(words)}: {ran.err}"
