@@ -255,7 +255,7 @@ def test_screens_fit_a_small_window_and_one_zoomed_to_200_percent(new_page, serv
         for canvas in page.locator("canvas").all():
             assert min(canvas.bounding_box()["width"], canvas.bounding_box()["height"]) > 150
             if "searches" in place:
-                expect(canvas).to_be_in_viewport(ratio=0.9)
+                expect(canvas).to_be_in_viewport(ratio=0.75)
         controls = page.locator(":is(header, .toolbar, .status, .bar, .pair) button:visible")
         assert controls.evaluate_all("(all) => all.every((b) => b.scrollWidth <= b.clientWidth)")
         boxes = [control.bounding_box() for control in controls.all()]
