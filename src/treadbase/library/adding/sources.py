@@ -89,7 +89,7 @@ class Pictures:
             details = self.pairing.details(file)
             yield Incoming(
                 shown_name(file),
-                str(file),
+                file.as_posix() if uploaded else str(file),
                 partial(read_file, uploaded.get(file) or file),
                 kind,
                 details or Details(),
