@@ -43,6 +43,11 @@ def test_a_wrong_call_is_one_line_and_leaves_nothing(run, call, tmp_path):
     assert (ran.code, ran.err.count("\n"), [*tmp_path.iterdir()]) == (2, 1, [])
 
 
+def test_a_report_that_is_not_named_as_a_pdf_is_refused_before_searching(run):
+    ran = run("search", "nowhere", "m.jpg", "--report", "report.html")
+    assert (ran.code, "must end in .pdf" in ran.err) == (2, True)
+
+
 def imported_packages(source):
     """The packages of Treadbase that a module imports, however it spells the import."""
     for node in ast.walk(ast.parse(source)):
