@@ -27,6 +27,8 @@ TESTS = (
     "tests/library/test_durability.py::test_a_full_disk_is_one_line_and_the_add_resumes",
     "tests/library/test_durability.py::test_two_writers_a_search_and_a_backup_at_once",
     "tests/library/test_sharing.py",
+    "tests/cases/test_audit.py::test_released_casework_migrates_whole",
+    "tests/cases/test_audit.py::test_a_lost_database_is_an_error_and_never_a_fresh_start",
     "tests/cases/test_format_3.py",
     "tests/cases/test_cases.py",
     "tests/library/test_history.py",
@@ -74,6 +76,8 @@ def run_tests(work: Path, arguments: list[str]) -> int:
     settings = wine_settings(work / "prefix") | {
         "PYTHONPATH": f"Z:{ROOT / 'src'}",
         "TREADBASE_MODELS": f"Z:{model.parent}",
+        "WINEPATH": f"Z:{python / 'Library/bin'}",  # for openssl, which makes the certificates
+        "OPENSSL_CONF": "NUL",
     }
     named = any(argument.startswith("tests") for argument in arguments)
     pytest = ["-m", "pytest", "-n0", "-m", "", *arguments, *(() if named else TESTS)]

@@ -5,6 +5,7 @@ import io
 import shutil
 import ssl
 import subprocess
+import sys
 import time
 
 import pytest
@@ -140,8 +141,9 @@ def test_a_certificate_is_trusted_only_if_the_system_trusts_it(tmp_path, monkeyp
         site.routes["/a"], url = b"picture", f"https://127.0.0.1:{site.port}/a"
         with pytest.raises(InputError, match="certificate"):
             Downloader().fetch(url)
-        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
-        assert Downloader().fetch(url) == b"picture"
+        if sys.platform == "linux":  # Other systems keep their own stores.
+            monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+            assert Downloader().fetch(url) == b"picture"
 
 
 def test_a_catalogues_picture_is_fetched_on_request_and_again_only_if_damaged(site, tmp_path):

@@ -3,6 +3,7 @@
 import http.client
 import io
 import re
+import ssl
 import string
 import time
 from collections.abc import Callable, Mapping
@@ -176,6 +177,8 @@ def _retry_after(response: urllib3.BaseHTTPResponse) -> float:
 
 def _reason(error: Exception) -> str:
     match error:
+        case urllib3.exceptions.SSLError(args=[ssl.SSLCertVerificationError() as refusal]):
+            return f"the server's certificate is not trusted ({refusal.verify_message})"
         case urllib3.exceptions.SSLError():
             return f"no secure connection could be made ({error})"
         case urllib3.exceptions.ProxyError():
