@@ -185,8 +185,9 @@ def _is_tread(found: FoundMark) -> bool:
     is_round = width_cm > regions.SOLE_CM[0] and length_cm < ROUND * width_cm
     if not found.convincing or (found.weight > AMPLE_CM2 and not is_round):
         return found.convincing
-    longest_px = np.ptp(corners, axis=0).max() * regularity.PX_PER_CM / px_per_cm
-    view = mark.window(round(longest_px), outlined=True)
+    zoom = regularity.PX_PER_CM / px_per_cm
+    width, height = np.ceil(np.ptp(corners, axis=0) * zoom).astype(int).tolist()
+    view = geometry.scaling(zoom) @ geometry.translation(*-corners.min(0)), (height, width)
     return regularity.is_patterned(mark.picture(*view), mark.usable(*view))
 
 
