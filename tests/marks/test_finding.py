@@ -210,6 +210,11 @@ def test_the_toe_and_heel_of_a_long_sole_are_one_mark(monkeypatch):
     assert np.ptp(np.array(whole.outline)[:, 1]) > 330
 
 
+def test_a_label_that_runs_on_from_a_heel_is_left_out(monkeypatch):
+    [whole] = find(seen_as(monkeypatch, (5, 5, 11, 28, 0.99), (5, 33, 11, 8, 0.9))).marks
+    assert np.ptp(np.array(whole.outline)[:, 1]) == pytest.approx(300, abs=15)
+
+
 def test_a_scale_is_doubted_only_on_enough_tread_and_never_against_a_ruler():
     def doubt(shape, step):
         mark = Mark(floor(shape)).then(step)

@@ -17,6 +17,8 @@ SMALLEST_CM2, SMALLEST_REMAINDER_CM2 = 9.0, 45.0
 MOST_REGIONS = 6
 CERTAIN = 0.97  # The finder is seldom this sure of a label, a leaf or the side of a shoe.
 IN_LINE = 1.15  # A patch that widens a group by less than this lies end to end with it.
+# A region longer than the first, whose certain part is a sole's length, ends the third beyond that.
+OVERLONG_CM, SHORT_SOLE_CM, UNSURE_END_CM = 34.0, 24.0, 1.5
 EMPTY_COST = 0.35  # of bare floor under a sole's shape, against marked floor under it
 OUTLINE_POINTS = 16
 
@@ -27,7 +29,7 @@ def shoe_regions(chance: np.ndarray, cells_per_cm: float) -> list[np.ndarray]:
     patches = [labels == label for label in range(1, count + 1)]
     patches = [p for p in patches if chance[p].max() > SEEN and p.sum() > 2 * cells_per_cm**2]
     regions = [
-        region
+        _trimmed(region, chance, cells_per_cm)
         for group in _joined(sorted(patches, key=np.sum, reverse=True), chance, cells_per_cm)
         for region in _parted(group, chance, cells_per_cm)
         if region.sum() > SMALLEST_CM2 * cells_per_cm**2
@@ -93,6 +95,18 @@ def _parted(group: np.ndarray, chance: np.ndarray, cells_per_cm: float) -> list[
         parts.append(sole & group)
         uncovered &= ~sole
     return parts or [group]
+
+
+def _trimmed(region: np.ndarray, chance: np.ndarray, cells_per_cm: float) -> np.ndarray:
+    """Without a label or a smear that runs on from one end of a whole sole."""
+    points = np.argwhere(region)
+    along_cm = points @ np.linalg.eigh(np.cov(points.T))[1][:, -1] / cells_per_cm
+    sure_cm = along_cm[chance[region] > CERTAIN]
+    if np.ptp(along_cm) < OVERLONG_CM or not sure_cm.size or np.ptp(sure_cm) < SHORT_SOLE_CM:
+        return region
+    trimmed = region.copy()
+    trimmed[region] = np.abs(along_cm - along_cm.clip(min(sure_cm), max(sure_cm))) < UNSURE_END_CM
+    return trimmed
 
 
 def _sole_shape(degrees: float, cells_per_cm: float) -> np.ndarray:
