@@ -43,3 +43,15 @@ def test_confirming_a_scale_settles_on_one_of_its_readings(step):
 def test_a_scale_is_not_both_settled_and_in_doubt(state):
     with pytest.raises(ValidationError):
         steps.Resolution(px_per_cm=10, **state)
+
+
+def test_what_is_shown_leaves_out_replaced_and_rejected_steps():
+    square = steps.Rectify(points=((0, 0), (90, 0), (90, 90)), size_cm=(9, 9))
+    paint, scale = steps.Erase(points=((5, 5),), radius_px=2), steps.Resolution(px_per_cm=20)
+    gone = (
+        steps.Ruler(points=((0, 0), (90, 0)), length_cm=3),
+        steps.Floor(),
+        steps.Rotate(degrees=5),
+    )
+    kept = square, paint, paint, scale, steps.Rotate(degrees=9)
+    assert Recipe().then(*gone, *kept, steps.Reject(what="floor")).shown == list(kept)

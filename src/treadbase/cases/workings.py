@@ -10,7 +10,7 @@ from treadbase import geometry
 from treadbase.cases.comparisons import LEVELS, Impression, Length, Level, Marker, ShoeConclusion
 from treadbase.cases.grounds import Grounds
 from treadbase.cases.kept_search import Matrix
-from treadbase.cases.marks import describe_steps
+from treadbase.cases.marks import describe_step
 from treadbase.cases.records import MarkRecord
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Point
@@ -41,7 +41,7 @@ class Frame(Record):
             to_original=np.linalg.inv(mark.to_prepared).tolist(),
             px_per_cm=mark.scale[0],
             scale=mark.scale[1],
-            steps=describe_steps(mark),
+            steps=[describe_step(mark, step) for step in mark.recipe.shown],
         )
 
 

@@ -295,6 +295,18 @@ class Recipe(_Frozen):
             kept.append(step)
         return kept
 
+    @property
+    def shown(self) -> list[Step]:
+        """The steps that make the picture what it now is: those that no later one replaces."""
+        scale, latest = self.scale_step, {type(step): step for step in self.in_force}
+
+        def holds(step: Step) -> bool:
+            if isinstance(step, Ruler | Resolution):
+                return step is scale
+            return isinstance(step, Erase | Measure) or step is latest[type(step)]
+
+        return [step for step in self.in_force if holds(step) and not isinstance(step, Reject)]
+
     def leaves_open(self, what: Proposal) -> bool:
         """Whether nobody has stated this or rejected it, so that a search may propose it."""
         return not any(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from treadbase import __version__
-from treadbase.cases.marks import describe_steps
+from treadbase.cases.marks import describe_step
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Point
 from treadbase.matching.true_size.drawing import Pair, View
@@ -117,7 +117,8 @@ def comparison_report(
 
 
 def _source(picture: Mark) -> Source:
-    return Source(picture.name, picture.sha256, picture.scale[1], describe_steps(picture))
+    steps = [describe_step(picture, step) for step in picture.recipe.shown]
+    return Source(picture.name, picture.sha256, picture.scale[1], steps)
 
 
 def _at_true_size(mark: Mark, shoe: Mark, fit: Fit) -> list[TrueSize]:
