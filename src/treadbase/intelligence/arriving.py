@@ -28,3 +28,14 @@ def proposed(
     except (InputError, ModelError):  # It is still evidence, and can be prepared by hand.
         return [photo.recipe], []
     return found.recipes, found.notes
+
+
+def proposed_for_impression(content: bytes, name: str) -> Recipe:
+    """With a test impression's ruler read and its one print outlined, where they can be."""
+    from treadbase.matching.true_size.comparison import prepared_impression
+
+    scan = Mark.decode(content, name=name)
+    try:
+        return prepared_impression(scan).recipe
+    except (InputError, ModelError):
+        return scan.recipe

@@ -19,7 +19,7 @@ from treadbase.cases.marks import MarkLoader, large_picture
 from treadbase.cases.records import MarkRecord, Photo
 from treadbase.errors import InputError, StorageError, UsageError
 from treadbase.formats.decoding import decode
-from treadbase.intelligence.arriving import doubt_on_arrival, proposed
+from treadbase.intelligence.arriving import doubt_on_arrival, proposed, proposed_for_impression
 from treadbase.intelligence.filer import Filer
 from treadbase.intelligence.intelligence import Intelligence
 from treadbase.library.library import Library
@@ -88,13 +88,15 @@ class Casework:
     def add_photo(
         self, case: int, name: str, content: bytes, role: PhotoRole, examiner: str, *, propose: bool
     ) -> Photo:
-        """A broken file is refused. With `propose`, a scene photo's ruler and marks are found."""
+        """A broken file is refused. With `propose`, a picture's ruler and marks are found."""
         names.required(examiner)
         self.book.require_unpurged(case)
         with large_picture():
             doubt, proposals = doubt_on_arrival(content), list[Recipe]()
             if propose and role == "mark":
                 proposals, _ = proposed(self.library, content, name)
+            elif propose and role == "test impression":
+                proposals = [proposed_for_impression(content, name)]
             else:
                 decode(content)
         return self.book.add_photo(case, name, content, role, examiner, proposals, doubt)
