@@ -56,6 +56,7 @@ TINY = {
 RUN_ELSEWHERE = {
     "collect",
     "link",
+    "train all",
     "train verdict",
     "evaluate finding",
     "evaluate retrieval",

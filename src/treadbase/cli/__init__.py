@@ -32,6 +32,7 @@ from treadbase.cli import (
     synth,
     tagger,
     train,
+    train_all,
     users,
     validate,
 )
@@ -82,6 +83,7 @@ app = group("Predict shoeprints from photos of soles, and search them with crime
 app.info.cls = _Panelled
 scene.app.add_typer(scene_evaluate.app)
 train.app.add_typer(tagger.training)
+train.app.add_typer(train_all.app)
 evaluate.app.add_typer(tagger.evaluating)
 evaluate.app.add_typer(link.evaluating)
 evaluate.app.add_typer(compare.evaluating)
