@@ -151,6 +151,8 @@ def _chosen(seen: Findings, finder: Path) -> Findings:
     if not seen.marks:
         return seen
     photo, first = seen.photo, seen.marks[0]
+    if _is_side_view(photo, first):
+        return replace(seen, marks=[], trace=lifted(first.mark, finder))
     content = content_outline(photo).astype(np.float32)
     px_per_cm = photo.scale[0] or first.mark.likely_px_per_cm or 1
     was_cut = not seen.reading and regions.fits_one_shoe(content, px_per_cm)
@@ -163,7 +165,7 @@ def _chosen(seen: Findings, finder: Path) -> Findings:
     vouched_for = was_cut and photo.scale[0] is not None
     marks = [
         replace(found, mark=lifted(found.mark, finder))
-        for found in ([] if _is_side_view(photo, first) else seen.marks)
+        for found in seen.marks
         if found.weight >= SLIGHTEST_SHARE * first.weight and (vouched_for or _is_tread(found))
     ]
     return replace(seen, marks=marks, trace=None if marks else lifted(first.mark, finder))
