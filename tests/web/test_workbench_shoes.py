@@ -28,6 +28,14 @@ ORANGE_SHARE = """(canvas) => {
   }
   return (orange.at(-1) - orange[0]) / (photo.at(-1) - photo[0]);
 }"""
+# Whether the pane has this caption while it shows, or does not show, the impression's white paper.
+BLINKS_TO = """([caption, isPaper]) => {
+  const canvas = document.querySelector("canvas");
+  const { data } = canvas.getContext("2d").getImageData(0, canvas.height >> 1, canvas.width, 1);
+  const showsPaper = data.some((value, at) => at % 4 === 0 && value > 225);
+  const { textContent } = document.querySelector(".pane .tag");
+  return textContent.includes(caption) && showsPaper === isPaper;
+}"""
 
 
 @pytest.fixture
@@ -81,6 +89,7 @@ def test_a_smaller_shoe_is_shown_smaller_marked_up_excluded_and_reported(page, b
 
     page.keyboard.press("k")
     click(page, 1, 20, 30)
+    expect(page.locator("dialog")).to_contain_text("On shoe.png")
     page.get_by_label("Note, for the report").fill(HOSTILE)
     confirm(page, "Place")
     page.get_by_label("Markers").uncheck()
@@ -130,6 +139,26 @@ def test_points_realign_and_a_conclusion_on_unseen_changes_keeps_its_words(page,
     confirm(page, "Cancel")
     press(page, "Conclude…")
     expect(page.get_by_label("Your reasons")).to_have_value("The other foot.")
+
+
+def test_blink_shows_each_picture_in_turn_and_a_pan_fetches_nothing(page, bench):
+    server, _ = bench
+    server.call("POST", "marks/1/comparisons", json={"shoe": "AB/1", "impressions": [2]})
+    visit(page, server, "cases/1/comparisons/1")
+    press(page, "Blink")
+    shown(page)
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    for caption, is_paper in (("Mark: ", False), ("shoe.png", True)):
+        page.wait_for_function(BLINKS_TO, arg=[caption, is_paper])
+
+    box = page.locator("canvas").bounding_box()
+    page.mouse.move(box["x"] + 200, box["y"] + 200)
+    page.mouse.wheel(0, -600)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 300, box["y"] + 350, steps=3)
+    shown(page)
+    assert not [url for url in fetched if "/picture" in url]
 
 
 def test_a_known_shoe_is_compared_from_its_own_page(page, bench):

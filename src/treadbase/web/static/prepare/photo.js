@@ -56,7 +56,8 @@ export class PhotoMarks {
 
   outlineView() {
     const word = lastWord(this.editor.steps, "outline");
-    const missing = this.others.length ? "Not outlined yet." : "No mark found.";
+    const wasSought = this.editor.mark.role === "mark" && !this.others.length;
+    const missing = wasSought ? "No mark found." : "Not outlined yet.";
     const text = word
       ? { outline: "Outlined", reject: "No outline: the whole picture is used." }[word.step]
       : `${missing} Press O to outline one.`;

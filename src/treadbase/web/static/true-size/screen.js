@@ -146,7 +146,7 @@ function statusView(canvas) {
     ".status.steady.true-size",
     {},
     pictures.isLoading && h("span.spinner"),
-    h("span.grow.hint", {}, tools.hint),
+    h("span.grow.hint", {}, tools.hint(mode === "overlay" || mode === "blink")),
     tools.chosen === "align" && button("Align on these", () => tools.align(), apply),
     mode !== "side" && impressions.length > 1 && whichImpression,
     mode === "overlay" && slider("Opacity", "opacity"),

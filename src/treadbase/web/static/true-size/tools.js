@@ -34,12 +34,14 @@ export class Tools {
     this.clicks = [];
   }
 
-  get hint() {
+  /** @param {boolean} markAlone takes clicks, as it does under an overlay or a blink */
+  hint(markAlone) {
+    const where = markAlone ? "on the mark" : "on either picture";
     const pairs = Math.min(...this.#sides.map(({ length }) => length));
     return {
       pan: "Drag to pan, and use the wheel to zoom. The pictures move together.",
-      measure: this.clicks.length ? "Click the other end." : "Click one end, on either picture.",
-      marker: "Click wear, damage or a difference, on either picture. Drag a marker to move it.",
+      measure: this.clicks.length ? "Click the other end." : `Click one end, ${where}.`,
+      marker: `Click wear, damage or a difference, ${where}. Drag a marker to move it.`,
       align:
         "Click a point on the mark, then the same point on the impression, far from the last. " +
         `${count(pairs, "pair")} so far, of at least ${FEWEST_PAIRS}.`,
@@ -103,6 +105,7 @@ export function askAboutMarker(comparison, marker) {
   return ask({
     title: number ? `Marker ${number}` : "A new marker",
     body: [
+      h("p.muted", {}, `On ${comparison.pictures.find(({ id }) => id === marker.on)?.label}`),
       field("It shows", choice(FEATURES, feature, null, { name: "feature" })),
       field("Note, for the report", h("input", { ...noteBox, autocomplete: "off" })),
     ],
