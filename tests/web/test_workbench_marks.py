@@ -20,8 +20,13 @@ from browser import (
     visit,
 )
 from conftest import MARK
+from generated import SOLES, floor, marked, ruler_on
 from PIL import Image
 from playwright.sync_api import expect
+
+from treadbase import Mark
+from treadbase.formats.images import quantise
+from treadbase.marks.completion import complete
 
 pytest_plugins = ["browser"]
 LEFT = [[150, 200], [450, 200], [450, 1300], [150, 1300]]
@@ -61,14 +66,46 @@ def test_a_dropped_photo_opens_with_its_scale_and_outline_proposed(page, server)
     expect(finding(page, "No mark found")).to_be_visible()
 
 
-def test_proposals_can_be_dragged_and_rejected(page, server):
-    def proposed(outline):
-        return [
-            step | {"automatic": True} for step in (RULER, {"step": "outline", "points": outline})
-        ]
+def test_a_close_cut_mark_is_the_one_that_a_command_would_search(server):
+    cut = png(quantise(marked(floor((600, 230)), SOLES[0], (115, 300))[0]))
+    [mark] = server.call("POST", "cases/1/photos?name=cut.png", data=cut).json()["marks"]
+    [searched] = complete(Mark.decode(cut)).marks
+    assert steps_of(server, mark) == searched.recipe.model_dump(mode="json")["steps"]
 
-    first = add_mark(server, MARK.read_bytes(), proposed(LEFT), "scene.jpg")
-    second = server.call("POST", "photos/2/marks", json={"steps": proposed(RIGHT)}).json()["id"]
+
+def test_a_test_impressions_ruler_is_read_as_it_arrives(server):
+    scan = ruler_on(
+        np.pad(SOLES[0], ((30, 30), (30, 130)), constant_values=1), (350, 330), 90, 20, "metric", 1
+    )
+    query = {"name": "scan.png", "role": "test impression"}
+    added = server.call("POST", "cases/1/photos", params=query, data=png(quantise(scan))).json()
+    [mark] = (server.call("GET", f"marks/{id}").json() for id in added["marks"])
+    assert mark["px_per_cm"] == pytest.approx(20, rel=0.02)
+    assert [step["step"] for step in mark["recipe"]["steps"]] == ["ruler", "outline"]
+
+
+def two_proposed_marks(server):
+    left, right = (
+        [step | {"automatic": True} for step in (RULER, {"step": "outline", "points": outline})]
+        for outline in (LEFT, RIGHT)
+    )
+    first = add_mark(server, MARK.read_bytes(), left, "scene.jpg")
+    return first, server.call("POST", "photos/2/marks", json={"steps": right}).json()["id"]
+
+
+def test_rejecting_a_concluded_marks_outline_asks_first(page, server):
+    _, second = two_proposed_marks(server)
+    noted = {"note": "Too smeared."}
+    assert server.call("PUT", f"marks/{second}/conclusion?revision=0", json=noted).ok
+    visit(page, server, f"cases/1/marks/{second}")
+    press(page, "Reject the outline")
+    expect(page.locator("dialog")).to_contain_text("It is left out of reports")
+    press(page, "Cancel")
+    assert not server.call("GET", f"marks/{second}").json()["withdrawn"]
+
+
+def test_proposals_can_be_dragged_and_rejected(page, server):
+    first, second = two_proposed_marks(server)
     visit(page, server, f"cases/1/marks/{first}")
     drag_mark(page, LEFT[0], (200, 100))
     drag_mark(page, (450, 750), (520, 750))
@@ -150,6 +187,7 @@ def test_rectify_takes_three_corners_that_stay_in_reach_and_paint_stays_on(page,
     assert rectify["size_cm"] == [30, 15]
     assert rectify["points"][2] == pytest.approx([800, 1150], abs=4)
     assert pixels_of(page).min(axis=2).max() < 200
+    follow(page, "Notes, report and log")  # The paint is not drawn on a canvas that has gone.
 
 
 def test_colours_and_the_floor_are_steps_that_change_the_picture(page, server):
@@ -192,6 +230,16 @@ def test_a_search_can_be_limited_to_a_pattern(page, server):
     with page.expect_request("**/searches?*") as search:
         press(page, "Search")
     assert search.value.post_data_json["where"] == {"tread pattern": "heel:lattice"}
+
+
+def test_a_search_is_opened_by_its_key_after_a_reload(page, server):
+    visit(page, server, "cases/1/marks/1")
+    with page.expect_response("**/searches?*"):
+        press(page, "Search")
+    page.reload()
+    expect(page.get_by_role("button", name="Open search 2")).to_be_visible()
+    page.keyboard.press("g")
+    page.wait_for_url("**/searches/2")
 
 
 def test_each_mark_of_a_search_is_nudged_by_itself(page, server):
