@@ -15,6 +15,8 @@ DECOMPOSER = FOLDER / "decomposer.safetensors"
 RENDERER = FOLDER / "renderer.safetensors"
 OUTLINER = FOLDER / "outliner.safetensors"
 PROJECTIONS = FOLDER / "projections.safetensors"
+STEERING = FOLDER / "steering.safetensors"
+TEXTURE = FOLDER / "texture.safetensors"
 FINDER = FOLDER / "finder.safetensors"
 RULER = FOLDER / "ruler.safetensors"
 VERDICT = FOLDER / "verdict.safetensors"
@@ -23,7 +25,7 @@ IID_LI = FOLDER / "iid-li.safetensors"
 
 # Raise one when a change to the code, or to the backbone, changes what that part stores.
 PREDICTOR_REVISION = 3
-MATCHER_REVISION = 3
+MATCHER_REVISION = 4
 TAGGER_REVISION = 1
 
 
@@ -34,7 +36,7 @@ def predictor_digest(decomposer: Path, outliner: Path) -> str:
 
 def matcher_digest(projections: Path) -> str:
     """Changes whenever the features of a print would. The finder and the ruler cut it out."""
-    return _digest(MATCHER_REVISION, projections, FINDER, RULER)
+    return _digest(MATCHER_REVISION, projections, TEXTURE, FINDER, RULER)
 
 
 def tagger_digest() -> str:

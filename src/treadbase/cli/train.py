@@ -149,6 +149,43 @@ def matcher(
 
 
 @app.command()
+def turns(
+    prints: Annotated[Path, typer.Argument(help="A folder of lab prints.")],
+    out: Out,
+    exclude: Exclude = None,
+) -> None:
+    """Fit the matrices that turn a mark's features.
+
+    Example: treadbase train turns prints --out runs/matcher
+    """
+    from treadbase.research.training.turns import fit_steering
+
+    with working("Fitting") as progress:
+        say(f"The matrices are in {fit_steering(out, pictures_in([prints], exclude), progress)}")
+
+
+@app.command()
+def texture(
+    prints: Annotated[Path, typer.Argument(help="A folder of lab prints.")],
+    out: Out,
+    real: Annotated[Path | None, typer.Option(help="A folder like FID-300, of real marks.")] = None,
+    folds: Annotated[
+        int, typer.Option(min=0, help="Also fit it without each of so many folds.")
+    ] = 0,
+    exclude: Exclude = None,
+) -> None:
+    """Fit the search's score for kinds of pattern.
+
+    Example: treadbase train texture prints --real FID-300 --out runs/marks
+    """
+    from treadbase.research.training.texture import fit_texture
+
+    with working("Fitting") as progress:
+        path = fit_texture(out, pictures_in([prints], exclude), real, folds, progress)
+    say(f"The weights are in {path}")
+
+
+@app.command()
 def finder(
     prints: Prints,
     backgrounds: Backgrounds,

@@ -11,25 +11,40 @@ from treadbase.marks.recipe import Facts
 from treadbase.matching import fine, second_look
 from treadbase.matching.alignment import Alignment
 from treadbase.matching.coarse import KEPT_POSES, PEAK, CoarseScan
-from treadbase.matching.features import Projections
 from treadbase.matching.gallery import Baseline, Gallery, best
 from treadbase.matching.layout import CELLS_TO_STANDARD
+from treadbase.matching.matcher import Matcher
 from treadbase.matching.placement import Placement
-from treadbase.matching.poses import ZOOMS, poses_of
+from treadbase.matching.poses import ZOOMS, Poses
 from treadbase.matching.query import Rendition
 from treadbase.matching.second_look import DEEP_WEIGHT, SAMENESS_WEIGHT
 from treadbase.matching.sketch import SketchScan
+from treadbase.matching.texture import TextureScan
 from treadbase.networks.runtime import has_fast_bytes
 
-SKETCHED_ABOVE = 200  # references. With fewer, nearly all make the short list anyway.
-# How many references each pass keeps.
-SKETCH_KEEPS, SKETCH_KEEPS_SHARE = 2000, 0.05
-USUAL_SIZE_KEEPS = 500  # Only so many are tried at the other sizes too.
 WORTH_PRUNING = 1.5  # times as many as would be kept. Dropping fewer is not worth the risk.
+
+
+@dataclass(frozen=True)
+class Sieve:
+    """How many references go on from a pass."""
+
+    fewest: int
+    share: float  # of the library
+
+    def keeps(self, library: int, upright: bool) -> int:
+        """An upright mark has a sixth of the poses, so the next pass can afford more."""
+        return max(self.fewest, int(self.share * library)) * (3 if upright else 1)
+
+
+AFTER_TEXTURE, AFTER_SKETCH = Sieve(2000, 0.15), Sieve(400, 0.02)
+AFTER_USUAL_SIZE = Sieve(100, 0.004)  # Only so many are tried at the other sizes too.
+SKETCHED_ABOVE = 200  # references. With fewer, nearly all make the short list anyway.
 # The head of the short list, whose second and third poses are aligned too.
 CAREFUL_SHARE, MOST_CAREFUL = 0.25, 60
 RIGID_SHARE = 0.25  # of a fitted score: sliding patches alone would forget the layout
-LOOKED_AT_AGAIN = 40
+LOOKED_AT_AGAIN = 30
+TEXTURE_WEIGHT = 0.6  # beside 1 for the layout, each in standard deviations
 
 
 @dataclass(frozen=True)
@@ -53,37 +68,43 @@ class Cascade:
 
     def __init__(
         self,
-        projections: Projections,
+        matcher: Matcher,
         gallery: Gallery,
         rendition: Rendition,
         facts: Facts,
         wanted: np.ndarray,
     ) -> None:
         self.gallery, self.rendition, self.facts = gallery, rendition, facts
-        self.poses = poses_of(rendition, facts.upright, projections)
+        self.poses = Poses(matcher.projections, matcher.steering, rendition, facts.upright)
         self.baseline = Baseline(gallery)
-        self.scores = np.zeros(len(gallery))
+        self.layout = np.zeros(len(gallery))
         self._peaks = np.zeros((len(gallery), KEPT_POSES), PEAK)
         self._sketch_scores: np.ndarray | None = None
         self._scanned = np.zeros(len(gallery), bool)
         self._fits: dict[int, _Fit] = {}
 
-        kept = max(SKETCH_KEEPS, int(SKETCH_KEEPS_SHARE * len(wanted)))
-        if len(wanted) > WORTH_PRUNING * kept:
-            self._sketch(wanted)
-            wanted = best(self.scores, wanted, kept)
-        elif len(wanted) > SKETCHED_ABOVE and not facts.upright:
-            self._sketch(wanted)  # only to help choose the short list
-        if len(wanted) > WORTH_PRUNING * USUAL_SIZE_KEEPS:
-            self._scan(wanted, ZOOMS[:1])
-            self._scan(best(self.scores, wanted, USUAL_SIZE_KEEPS), ZOOMS[1:])
-        else:
-            self._scan(wanted, ZOOMS)
+        def sifted(rows: np.ndarray, sieve: Sieve) -> np.ndarray:
+            kept = sieve.keeps(len(wanted), facts.upright)
+            return best(self.scores, rows, kept) if len(rows) > WORTH_PRUNING * kept else rows
+
+        self._by_view = self._texture_by_view(matcher, wanted)
+        self.texture = self.baseline.standardised(self._by_view.max(1))
+        rows = sifted(wanted, AFTER_TEXTURE)
+        if len(rows) > SKETCHED_ABOVE:
+            self._sketch(rows)
+            rows = sifted(rows, AFTER_SKETCH)
+        self._scan(rows, ZOOMS[:1])
+        self._scan(sifted(rows, AFTER_USUAL_SIZE), ZOOMS[1:])
+
+    @property
+    def scores(self) -> np.ndarray:
+        return self.baseline.standardised(self.layout + TEXTURE_WEIGHT * self.texture)
 
     def refine(self, short_list: np.ndarray) -> None:
         """Replace the scans' scores by close ones. `short_list` is best first."""
         self.ensure_scanned(short_list)
         self._fit(short_list)
+        self._take_texture_as_fitted(short_list)
         self._look_again(best(self.scores, short_list, LOOKED_AT_AGAIN))
 
     def ensure_scanned(self, rows: np.ndarray) -> None:
@@ -98,7 +119,7 @@ class Cascade:
         peak, sliding, inverted = self._peaks[row, 0], np.eye(3), bool(self.facts.inverted)
         if fit := self._fits.get(row):
             peak, sliding, inverted = fit.peak, fit.correction, fit.inverted
-        posed = self.poses[peak["pose"]]
+        posed = self.poses.all[peak["pose"]]
         to_posed = geometry.translation(*-peak["shift"][::-1]) @ sliding
         return Placement(posed, np.linalg.inv(posed.from_rendition) @ to_posed, inverted)
 
@@ -111,15 +132,28 @@ class Cascade:
         matrix = cells_to_prepared @ np.linalg.inv(CELLS_TO_STANDARD)
         return Alignment(matrix, placement.inverted, fit.agreement if fit else None)
 
+    def _texture_by_view(self, matcher: Matcher, rows: np.ndarray) -> np.ndarray:
+        views = [matcher.texture.of_mark(windows) for windows in self.poses.windows]
+        unrelated = self.gallery.index.read("texture", self.gallery.slots[self.baseline.unrelated])
+        rows, scores = self._with_unrelated(rows), np.zeros((len(self.gallery), len(views)))
+        scores[rows] = self.gallery.scan(TextureScan(views, unrelated), rows)
+        return scores
+
+    def _take_texture_as_fitted(self, short_list: np.ndarray) -> None:
+        """Among several views one may suit by chance, so take that in which the layout fits."""
+        rows, as_fitted = self._with_unrelated(short_list), np.zeros(len(self.gallery))
+        views = [self.poses.nearest_view(self._fits[row].peak["pose"]) for row in rows.tolist()]
+        as_fitted[rows] = self._by_view[rows, views]
+        self.texture[rows] = self.baseline.standardised(as_fitted)[rows]
+
     def _sketch(self, rows: np.ndarray) -> None:
-        usual_size = [n for n, posed in enumerate(self.poses) if posed.zoom == ZOOMS[0]]
-        with_deep = [n for n in usual_size if self.poses[n].turn is self.poses[n].deep_turn]
-        scores = np.zeros(len(self.gallery))
-        for members, poses in self._by_foot(self._with_unrelated(rows), with_deep):
-            scan = SketchScan([self.poses[n].sketch() for n in poses], in_bytes=has_fast_bytes())
+        rows, scores = self._with_unrelated(rows), np.zeros(len(self.gallery))
+        for members, poses in self._by_foot(rows, self.poses.rough):
+            sketches = [self.poses.all[number].sketch() for number in poses]
+            scan = SketchScan(sketches, in_bytes=has_fast_bytes())
             scores[members] = self.gallery.scan(scan, members)
-        self._sketch_scores = self.baseline.standardised(scores)
-        self.scores = self._sketch_scores.copy()
+        self.layout[rows] = self.baseline.standardised(scores)[rows]
+        self._sketch_scores = self.layout.copy()
 
     def _scan(self, rows: np.ndarray, zooms: Sequence[float]) -> None:
         """Try these sizes too, and keep each row's best peaks so far."""
@@ -132,13 +166,14 @@ class Cascade:
         # other ones, and the mean of the two loses fewer marks.
         if self._sketch_scores is not None and not self.facts.upright:
             rough = (rough + self._sketch_scores) / 2
-        self.scores[self._scanned] = rough[self._scanned]
+        self.layout[self._scanned] = rough[self._scanned]
 
     def _peaks_of(self, rows: np.ndarray, zooms: Sequence[float]) -> np.ndarray:
-        tried = [n for n, posed in enumerate(self.poses) if posed.zoom in zooms]
+        tried = [n for n, posed in enumerate(self.poses.all) if posed.zoom in zooms]
         peaks = np.zeros_like(self._peaks)
         for members, poses in self._by_foot(rows, tried):
-            found = self.gallery.scan(CoarseScan([self.poses[n].coarse() for n in poses]), members)
+            scan = CoarseScan([self.poses.all[number].coarse for number in poses])
+            found = self.gallery.scan(scan, members)
             found["pose"] = np.array(poses)[found["pose"]]
             peaks[members] = found
         return peaks[rows]
@@ -150,7 +185,7 @@ class Cascade:
         same_foot = self.gallery.feet[rows] * self.facts.apparent_foot
         for relation, mirrorings in (0, {False, True}), (1, {False}), (-1, {True}):
             if (members := rows[same_foot == relation]).size:
-                yield members, [n for n in poses if self.poses[n].mirrored in mirrorings]
+                yield members, [n for n in poses if self.poses.all[n].mirrored in mirrorings]
 
     def _fit(self, short_list: np.ndarray) -> None:
         careful = short_list[: min(int(len(short_list) * CAREFUL_SHARE), MOST_CAREFUL)]
@@ -159,7 +194,7 @@ class Cascade:
         rows = np.concatenate([members, np.repeat(careful, KEPT_POSES - 1)])
         peaks = np.concatenate([self._peaks[members, 0], self._peaks[careful, 1:].ravel()])
         slots = self.gallery.slots[rows]
-        posed = cache(lambda number: self.poses[number].fine())
+        posed = cache(lambda number: self.poses.all[number].fine())
         fits = fine.fit_placements(
             lambda some: self.gallery.index.read("fine", slots[some]),
             [posed(number) for number in peaks["pose"].tolist()],
@@ -175,7 +210,7 @@ class Cascade:
             )
         sliding = self.baseline.standardised(scores)
         fitted = RIGID_SHARE * self._rigid_scores() + (1 - RIGID_SHARE) * sliding
-        self.scores[members] = fitted[members]
+        self.layout[members] = fitted[members]
 
     def _look_again(self, leaders: np.ndarray) -> None:
         rows = self._with_unrelated(leaders)
@@ -185,8 +220,7 @@ class Cascade:
         deep[rows] = second_look.deep_agreements(index.read("deep", slots), placements)
         sameness[rows] = second_look.sameness(index.read("fine", slots), placements)
         deep, sameness = (self.baseline.standardised(measure)[rows] for measure in (deep, sameness))
-        self.scores[rows] += DEEP_WEIGHT * deep + SAMENESS_WEIGHT * sameness
-        self.scores = self.baseline.standardised(self.scores)
+        self.layout[rows] += DEEP_WEIGHT * deep + SAMENESS_WEIGHT * sameness
 
     def _rigid_scores(self) -> np.ndarray:
         return self.baseline.standardised(self._peaks["score"][:, 0])

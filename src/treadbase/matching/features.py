@@ -16,6 +16,7 @@ import torch.nn.functional as F
 
 from treadbase import geometry
 from treadbase.formats.images import blur, blur_within
+from treadbase.matching import texture
 from treadbase.matching.layout import (
     COARSE,
     DEEP_IN_SKETCH,
@@ -61,27 +62,48 @@ class Projections(Network):
 
 
 @dataclass(frozen=True, eq=False)
-class Raw:
+class Cells:
     """A picture's high-passed maps, still in the backbone's channels and not projected to ours."""
 
     fine: torch.Tensor
-    deep: torch.Tensor | None  # if the backbone was run that far
+    deep: torch.Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Raw:
+    """All that one pass of the backbone says of a picture."""
+
+    cells: Cells
+    windows: torch.Tensor  # (row, column, channel), for `texture`
+    is_covered: torch.Tensor  # (row, column): which of those count
 
     @classmethod
-    def of(cls, picture: np.ndarray, covered: np.ndarray | None = None, *, deep: bool) -> "Raw":
+    def of(cls, picture: np.ndarray, covered: np.ndarray | None = None) -> "Raw":
         """`picture` is evened out. `covered` is the usable share of each fine cell."""
-        depths = backbone.DEPTHS[: 1 + (DEEP_STAGE if deep else FINE_STAGE)]
-        return cls.of_stages(backbone.backbone_features(to_batch([picture]), depths), covered)
+        return cls.of_stages(stages_of(picture), covered)
 
     @classmethod
     def of_stages(cls, stages: list[torch.Tensor], covered: np.ndarray | None = None) -> "Raw":
         """The same, from the backbone's maps."""
-        fine, *deeper = (stage[0].permute(1, 2, 0).float() for stage in stages[FINE_STAGE:])
-        weight = fine.new_ones(fine.shape[:2]) if covered is None else fine.new_tensor(covered)
-        deep = None
-        if deeper:
-            deep = _high_passed(deeper[0], F.avg_pool2d(weight[None], 2)[0], DEEP_HIGH_PASS)
-        return cls(_high_passed(fine, weight, FINE_HIGH_PASS), deep)
+        fine, deep = (_channels_last(stages[stage]) for stage in (FINE_STAGE, DEEP_STAGE))
+        cover = _cover(fine, covered)
+        deep_cover = F.avg_pool2d(cover[None], 2)[0]
+        cells = Cells(
+            _high_passed(fine, cover, FINE_HIGH_PASS),
+            _high_passed(deep, deep_cover, DEEP_HIGH_PASS),
+        )
+        return cls(cells, *texture.windows_of(texture.cells_of(stages), deep_cover))
+
+
+def stages_of(picture: np.ndarray, last: int = DEEP_STAGE) -> list[torch.Tensor]:
+    """The backbone's maps of a picture that is evened out."""
+    return backbone.backbone_features(to_batch([picture]), backbone.DEPTHS[: last + 1])
+
+
+def fine_cells(picture: np.ndarray, covered: np.ndarray | None = None) -> torch.Tensor:
+    """Those of `Raw.of` alone, in under half the time."""
+    fine = _channels_last(stages_of(picture, FINE_STAGE)[FINE_STAGE])
+    return _high_passed(fine, _cover(fine, covered), FINE_HIGH_PASS)
 
 
 def even_out(image: np.ndarray, usable: np.ndarray) -> np.ndarray:
@@ -98,18 +120,21 @@ def reference_picture(standard: np.ndarray) -> np.ndarray:
     return even_out(blur(picture, REFERENCE_BLUR_PX), np.ones(REFERENCE_PX, bool))
 
 
-@torch.inference_mode()
-def describe(raw: Raw, projections: Projections) -> tuple[Description, Description]:
-    """What the index stores of a picture in a reference's frame, and of its mirror image."""
+def describe(
+    cells: Cells, windows: torch.Tensor, projections: Projections
+) -> tuple[Description, Description]:
+    """What the index stores of a picture in a reference's frame, and of its mirror image.
+
+    `windows` are already projected, and serve both.
+    """
 
     def described(mirrored: bool) -> Description:
-        assert raw.deep is not None, "a reference needs its deep cells"
         way = ORIENTATIONS.index((mirrored, 0))
-        shallow = oriented(raw.fine, mirrored, 0)
+        shallow = oriented(cells.fine, mirrored, 0)
         fine = levelled(shallow @ projections.fine[way])
         coarse = levelled(pooled(shallow @ projections.coarse[way]))
-        deep = levelled(oriented(raw.deep, mirrored, 0) @ projections.deep[way])
-        parts = fine.transpose(1, 2), coarse, deep, sketched(coarse, deep)
+        deep = levelled(oriented(cells.deep, mirrored, 0) @ projections.deep[way])
+        parts = fine.transpose(1, 2), coarse, deep, sketched(coarse, deep), windows
         return Description(*map(stored, parts))
 
     return described(False), described(True)
@@ -150,11 +175,14 @@ def resampled(maps: torch.Tensor, shape: tuple[int, int]) -> torch.Tensor:
     return F.interpolate(maps.permute(2, 0, 1)[None], shape, mode="bilinear")[0].permute(1, 2, 0)
 
 
-def warped(maps: torch.Tensor, to_maps: np.ndarray, shape: tuple[int, int]) -> torch.Tensor:
+def warped(
+    maps: torch.Tensor, to_maps: np.ndarray, shape: tuple[int, int], *, sharp: bool = False
+) -> torch.Tensor:
     """The cells in another frame of this shape, from which `to_maps` leads. Outside, they are 0."""
     places = geometry.transform(to_maps, np.indices(shape)[::-1].reshape(2, -1).T)
     grid = maps.new_tensor((2 * places + 1) / maps.shape[1::-1] - 1).view(1, *shape, 2)
-    sampled = F.grid_sample(maps.permute(2, 0, 1)[None], grid, align_corners=False)
+    mode = "bicubic" if sharp else "bilinear"
+    sampled = F.grid_sample(maps.permute(2, 0, 1)[None], grid, mode, align_corners=False)
     return sampled[0].permute(1, 2, 0)
 
 
@@ -173,6 +201,14 @@ def stored(maps: torch.Tensor) -> np.ndarray:
     """Levelled cells as the index holds them."""
     whole = (maps * STORED_UNIT).round().clamp(-127, 127)
     return whole.to(torch.int8).contiguous().cpu().numpy()
+
+
+def _channels_last(stage: torch.Tensor) -> torch.Tensor:
+    return stage[0].permute(1, 2, 0).float()
+
+
+def _cover(maps: torch.Tensor, covered: np.ndarray | None) -> torch.Tensor:
+    return maps.new_ones(maps.shape[:2]) if covered is None else maps.new_tensor(covered)
 
 
 def _high_passed(maps: torch.Tensor, weight: torch.Tensor, reach: int) -> torch.Tensor:

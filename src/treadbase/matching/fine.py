@@ -14,8 +14,8 @@ import torch
 import torch.nn.functional as F
 
 from treadbase import geometry
-from treadbase.matching.layout import COLUMNS, EVEN, PATCH_STEP, PATCHES, ROWS, STORED_UNIT
-from treadbase.networks.runtime import device, fast_dtype
+from treadbase.matching.layout import COLUMNS, EVEN, ODD, PATCH_STEP, PATCHES, STORED_UNIT
+from treadbase.networks.runtime import device
 
 REACH = 3  # cells that a patch may slide each way: 1.3 cm
 SLIDES = 2 * REACH + 1  # along each axis
@@ -24,7 +24,6 @@ PATCH_SIGMA = 3.0  # cells
 SCORE_NORM = 1.5
 PLACEMENTS_AT_ONCE = 16
 PADDED_COLUMNS = 32  # whole vector registers
-EVEN_CHANNELS, ODD_CHANNELS = slice(EVEN), slice(EVEN, None)
 
 # For `_corrections`. A patch's say is its agreement to this power, so that only good ones count.
 TRUST_POWER = 3
@@ -53,14 +52,17 @@ def fit_placements(
     `references` reads the stored fine features of some placements. `inverted` fixes the tone.
     """
     # Many placements share a pose, and so the very same tensor.
-    evens = cache(lambda mark: _with_rows_below(mark[..., EVEN_CHANNELS]))
-    odds = cache(lambda mark: _with_rows_below(mark[..., ODD_CHANNELS]))
+    evens = cache(lambda mark: _with_rows_below(mark[..., :EVEN]))
+    odds = cache(lambda mark: _with_rows_below(mark[..., EVEN:]))
     parts = []
     for start in range(0, len(marks), PLACEMENTS_AT_ONCE):
         some = slice(start, start + PLACEMENTS_AT_ONCE)
         stored = torch.from_numpy(references(some)).to(device())
-        even = _volume(stored[:, :, EVEN_CHANNELS], [*map(evens, marks[some])], shifts[some])
-        odd = _volume(stored[:, :, ODD_CHANNELS], [*map(odds, marks[some])], shifts[some])
+        stored = F.pad(stored, (0, PADDED_COLUMNS - COLUMNS))
+        even, odd = (
+            _pooled(torch.stack([*map(_products, channels, map(stacked, marks[some]), shifts[some])]))
+            for channels, stacked in zip(stored.split([EVEN, ODD], 2), (evens, odds), strict=True)
+        )
         # (tone, placement, patch row, patch column)
         agreement, slide = torch.stack([even + odd, even - odd]).max(-1)
         score = agreement.clamp(min=0).norm(SCORE_NORM, (2, 3))
@@ -107,60 +109,47 @@ def _with_rows_below(mark: torch.Tensor) -> torch.Tensor:
     return torch.cat([padded[below : below + rows] for below in range(PATCH_STEP)], 2)
 
 
-def _volume(
-    references: torch.Tensor, marks: list[torch.Tensor], shifts: np.ndarray
-) -> torch.Tensor:
-    """(placement, patch row, patch column, slide): each patch's mean agreement at each slide.
+def _products(reference: torch.Tensor, mark: torch.Tensor, shift: np.ndarray) -> torch.Tensor:
+    """(patch row, row slide, column slide, column): the products of cells, summed down a patch.
 
-    `references` is (placement, row, channel, column), and `marks` are from `_with_rows_below`.
+    `reference` is (row, channel, column), and `mark` is from `_with_rows_below`.
     """
-    count, stacked = len(references), marks[0].shape[2]
-    # (placement, patch row, PATCH_STEP, channel, column)
-    by_patch_row = references.unflatten(1, (-1, PATCH_STEP))
-    padded = marks[0].new_zeros(*by_patch_row.shape[:-1], PADDED_COLUMNS)
-    padded[..., :COLUMNS] = by_patch_row
-    # (placement x patch row, PATCH_STEP x channel, column)
-    reference_bands = padded.view(count * PATCHES[0], stacked, PADDED_COLUMNS)
-    # (placement x patch row, row slide x column, PATCH_STEP x channel)
-    slid = _in_frames(marks, shifts).unfold(1, SLIDES, PATCH_STEP).permute(0, 1, 4, 2, 3)
-    mark_bands = slid.reshape(len(reference_bands), -1, stacked)
+    products = torch.zeros(PATCHES[0], SLIDES, SLIDES, COLUMNS, device=mark.device)
+    # Where the mark's first cell lies in the reference's frame, with room to slide all round it.
+    top, left = (shift + REACH - np.array([PATCH_STEP - 1, 0])).tolist()
+    first = max(0, (top - SLIDES) // PATCH_STEP + 1)
+    last = min(PATCHES[0], (top + len(mark) - 1) // PATCH_STEP + 1)
+    if first >= last or not -mark.shape[1] < left < COLUMNS + 2 * REACH:
+        return products
+    # Only the patch rows that it reaches are worked out. Negative padding cuts off what overhangs.
+    above, below = top - first * PATCH_STEP, (last - 1) * PATCH_STEP + SLIDES - top - len(mark)
+    framed = F.pad(mark, (0, 0, left, COLUMNS + 2 * REACH - left - mark.shape[1], above, below))
+    # (patch row, row slide x column, PATCH_STEP x channel)
+    mark_bands = framed.unfold(0, SLIDES, PATCH_STEP).permute(0, 3, 1, 2).flatten(1, 2)
+    # (patch row, PATCH_STEP x channel, column)
+    reference_bands = reference[first * PATCH_STEP : last * PATCH_STEP].to(mark)
+    reference_bands = reference_bands.reshape(last - first, -1, PADDED_COLUMNS)
 
     # Every column against every column is more work than needed, but far faster as one product.
-    column_pairs = torch.bmm(mark_bands, reference_bands)
+    pairs = torch.bmm(mark_bands, reference_bands).unflatten(1, (SLIDES, -1))[..., :COLUMNS]
+    products[first:last] = pairs.unfold(2, COLUMNS, 1).diagonal(dim1=3, dim2=4)
+    return products
+
+
+def _pooled(products: torch.Tensor) -> torch.Tensor:
+    """(placement, patch row, patch column, slide): each patch's mean agreement at each slide."""
     down, across = _patch_windows()
-    pooled_across = (column_pairs.view(-1, len(across)) @ across).view(count, PATCHES[0], -1)
-    pooled = (down @ pooled_across.float()).view(count, PATCHES[0], SLIDES, PATCHES[1], SLIDES)
-    return pooled.transpose(2, 3).flatten(3)
-
-
-def _in_frames(marks: list[torch.Tensor], shifts: np.ndarray) -> torch.Tensor:
-    """(placement, row, column, ...): each mark in its reference's frame, with room to slide."""
-    size = ROWS + 2 * REACH, COLUMNS + 2 * REACH
-    frames = marks[0].new_zeros(len(marks), *size, marks[0].shape[2])
-    for frame, mark, (row, column) in zip(frames, marks, shifts.tolist(), strict=True):
-        top, left = row + REACH - (PATCH_STEP - 1), column + REACH
-        bottom, right = max(top + mark.shape[0], 0), max(left + mark.shape[1], 0)
-        covered = frame[max(top, 0) : bottom, max(left, 0) : right]
-        inside = mark[max(-top, 0) :, max(-left, 0) :]
-        covered.copy_(inside[: covered.shape[0], : covered.shape[1]])
-    return frames
+    pooled = down @ (products @ across).flatten(2)
+    return pooled.unflatten(2, (SLIDES * SLIDES, PATCHES[1])).transpose(2, 3)
 
 
 @cache
 def _patch_windows() -> tuple[torch.Tensor, torch.Tensor]:
-    """The Gaussian pooling, as a matrix for each axis.
+    """The Gaussian pooling: (patch row, patch row) down, and (column, patch column) across."""
 
-    Down, it is (patch row, patch row). Across, it is (mark's column x reference's column,
-    patch column x column slide), and so also picks out the pairs of columns that each slide joins.
-    """
-
-    def gaussian(centres: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
-        bell = torch.exp(-((centres[:, None] - places) ** 2) / (2 * PATCH_SIGMA**2))
-        return bell / (PATCH_SIGMA * (2 * torch.pi) ** 0.5)
+    def gaussian(places: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
+        bell = torch.exp(-((places[:, None] - centres) ** 2) / (2 * PATCH_SIGMA**2))
+        return (bell / (PATCH_SIGMA * (2 * torch.pi) ** 0.5)).to(device())
 
     rows, columns = (torch.arange(count) * PATCH_STEP + (PATCH_STEP - 1) / 2 for count in PATCHES)
-    of_reference, of_mark = torch.arange(PADDED_COLUMNS), torch.arange(COLUMNS + 2 * REACH)
-    joined = of_mark[:, None, None] == of_reference[:, None] + torch.arange(SLIDES)
-    across = joined[:, :, None] * gaussian(columns, of_reference).T[..., None]
-    down = gaussian(rows, rows) / STORED_UNIT
-    return down.to(device()), across.flatten(2).flatten(0, 1).to(device(), fast_dtype())
+    return gaussian(rows, rows) / STORED_UNIT, gaussian(torch.arange(COLUMNS), columns)

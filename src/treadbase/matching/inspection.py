@@ -133,8 +133,8 @@ def _redrawn(rendition: Rendition, placement: Placement, flow: np.ndarray) -> _R
     # The backbone is most of the cost, so it sees only the rows on which the mark lies.
     rows = np.flatnonzero(covered.any(1))
     top, bottom = (rows[0], rows[-1] + 1) if rows.size else (0, 1)
-    raw = features.Raw.of(toned[top * CELL_PX : bottom * CELL_PX], covered[top:bottom], deep=False)
-    cells = raw.fine @ placement.posed.projections.fine[0]  # It is already the right way up.
+    raw = features.fine_cells(toned[top * CELL_PX : bottom * CELL_PX], covered[top:bottom])
+    cells = raw @ placement.posed.projections.fine[0]  # It is already the right way up.
     cells = F.pad(cells, (0, 0, 0, 0, top, len(covered) - bottom))
     strength = cells.norm(dim=-1).cpu().numpy()
     return _Redrawn(picture, covered, strength, features.levelled(cells).cpu().numpy())

@@ -37,23 +37,27 @@ FINE_SHAPE = (ROWS, EVEN + ODD, COLUMNS)  # columns last, as the products in `fi
 COARSE_SHAPE = (ROWS // 2, COLUMNS // 2, COARSE)
 DEEP_SHAPE = (ROWS // 2, COLUMNS // 2, EVEN + ODD)
 SKETCH_SHAPE = (math.ceil(ROWS / 4), COLUMNS // 4, DEEP_IN_SKETCH + COARSE)
+TEXTURE = 128
+TEXTURE_SHAPE = (45, TEXTURE)  # (window, channel)
 STORED_UNIT = 200  # A cell's length is under 1, and its values are stored in 8 bits, times this.
 
 
 @dataclass(frozen=True)
 class Description:
-    """A reference as the index stores it. `features` says what each part is."""
+    """A reference as the index stores it. `features` and `texture` say what its parts are."""
 
     fine: np.ndarray
     coarse: np.ndarray
     deep: np.ndarray
     sketch: np.ndarray
+    texture: np.ndarray
 
 
-Part = Literal["fine", "coarse", "deep", "sketch"]
+Part = Literal["fine", "coarse", "deep", "sketch", "texture"]
 SHAPES: dict[Part, tuple[int, ...]] = {
     "fine": FINE_SHAPE,
     "coarse": COARSE_SHAPE,
     "deep": DEEP_SHAPE,
     "sketch": SKETCH_SHAPE,
+    "texture": TEXTURE_SHAPE,
 }

@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from treadbase import shipped
 from treadbase.formats.images import read_image
 from treadbase.matching import features
-from treadbase.matching.features import Projections
+from treadbase.matching.features import Projections, Raw
 from treadbase.matching.layout import Description
 from treadbase.matching.rule import Rule
+from treadbase.matching.steering import Steering
+from treadbase.matching.texture import Texture, chequered
 from treadbase.networks.weights import load_network
 
 DECOYS = Path(__file__).parent.parent / "samples" / "decoys"
@@ -25,6 +28,7 @@ class Matcher:
     projections_file: Path = shipped.PROJECTIONS  # describes marks and references
     finder_file: Path = shipped.FINDER  # finds the marks in a scene photo
     verdict_file: Path = shipped.VERDICT  # says which of the leaders stand out
+    texture_file: Path = shipped.TEXTURE  # Only its side for marks may differ from the shipped.
 
     @property
     def digest(self) -> str:
@@ -34,6 +38,14 @@ class Matcher:
     @cached_property
     def projections(self) -> Projections:
         return load_network(self.projections_file, Projections)
+
+    @cached_property
+    def steering(self) -> Steering:
+        return load_network(shipped.STEERING, Steering)
+
+    @cached_property
+    def texture(self) -> Texture:
+        return load_network(self.texture_file, Texture)
 
     @cached_property
     def rule(self) -> Rule:
@@ -47,8 +59,13 @@ class Matcher:
 
     def describe(self, standard: np.ndarray) -> tuple[Description, Description]:
         """The description of a print in the standard frame, and that of the other foot's."""
-        raw = features.Raw.of(features.reference_picture(standard), deep=True)
-        return features.describe(raw, self.projections)
+        return self.describe_raw(Raw.of(features.reference_picture(standard)))
+
+    @torch.inference_mode()
+    def describe_raw(self, raw: Raw) -> tuple[Description, Description]:
+        """The same, once the backbone has seen the print."""
+        windows = self.texture.of_reference(chequered(raw.windows))
+        return features.describe(raw.cells, windows, self.projections)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only the files travel to a cluster's workers, and not what has been loaded from them."""

@@ -1,7 +1,8 @@
 """A mark described in every pose that is to be tried.
 
-The backbone sees the mark at a few small turns. Quarter turns, mirroring and sizes then cost no
-more passes: each only moves the cells, and picks a projection.
+The backbone sees a whole mark once, and a small one at a few angles. Other angles are steered from
+those. Quarter turns, mirroring and sizes cost no more passes either: each only moves the cells,
+and picks a projection.
 """
 
 from dataclasses import dataclass
@@ -13,29 +14,67 @@ import torch
 
 from treadbase import geometry
 from treadbase.matching import features
-from treadbase.matching.features import ORIENTATIONS, Projections, Raw
-from treadbase.matching.layout import CELL_PX
+from treadbase.matching.features import ORIENTATIONS, Cells, Projections, Raw
+from treadbase.matching.layout import CELL_PX, PX_PER_CM
 from treadbase.matching.query import Rendition
+from treadbase.matching.steering import Steering
 from treadbase.networks.runtime import fast_dtype
 
-UPRIGHT_DEGREES = (-16, -8, 0, 8, 16)
-ANY_DEGREES = tuple(11.25 * step for step in range(-3, 5))  # with the quarters, a whole circle
+# The angles that are tried. With the quarter turns, the second make a whole circle.
+UPRIGHT_DEGREES = (0, 16, -16, 8, -8)
+ANY_DEGREES = (0, 45, 22.5, -22.5, 11.25, -11.25, 33.75, -33.75)
+UPRIGHT_ROUGH, ANY_ROUGH = 3, 4  # So many of the first will do for the sketch.
+# The views that the backbone has of a mark, for as long as it can afford them.
+UPRIGHT_VIEWS, ANY_VIEWS = UPRIGHT_DEGREES, (0, 90, 45, -45, 22.5, -22.5)
+UPRIGHT_CELLS, ANY_CELLS = 2400, 3600  # A whole sole has 1,500.
+WIDEST_CM = 17  # A view that is wider cannot be toe up, and is passed over.
 # Shoes come in sizes, and a photo has none. Nearer sizes are left to the fine alignment.
 ZOOMS = (1.0, 0.91, 1.1)
 
 
 @dataclass(frozen=True, eq=False)
-class Turn:
-    """The mark turned by a small angle, as one pass of the backbone saw it."""
+class Frame:
+    """The smallest frame of whole coarse cells that holds a mark at some angle."""
 
-    raw: Raw
-    covered: np.ndarray  # the usable share of each fine cell
+    degrees: float
     from_rendition: np.ndarray  # from its pixels to fine cells
+    covered: np.ndarray  # the usable share of each fine cell
+
+    @classmethod
+    def around(cls, rendition: Rendition, degrees: float) -> "Frame":
+        corners = geometry.transform(geometry.rotation(degrees), rendition.hull)
+        low, high = corners.min(0), corners.max(0)
+        columns, rows = (2 * np.maximum(1, np.round((high - low) / CELL_PX / 2))).astype(int)
+        about_middle = geometry.translation(*-(low + high) / 2) @ geometry.rotation(degrees)
+        shape = int(rows), int(columns)
+        to_cells = geometry.centred(geometry.scaling(1 / CELL_PX) @ about_middle, (1, 1), shape)
+        return cls(degrees, to_cells, geometry.warp(rendition.usable, to_cells, shape))
+
+    def seen(self, rendition: Rendition) -> Raw:
+        """One pass of the backbone."""
+        height, width = (CELL_PX * side for side in self.covered.shape)
+        to_picture = geometry.resizing(self.covered.shape, (height, width)) @ self.from_rendition
+        picture = cv2.warpAffine(
+            rendition.evened,
+            to_picture[:2],
+            (width, height),
+            flags=cv2.INTER_CUBIC,
+            borderMode=cv2.BORDER_REFLECT,
+        )
+        return Raw.of(picture, self.covered)
+
+
+@dataclass(frozen=True, eq=False)
+class Turn:
+    """The mark turned by less than a quarter."""
+
+    frame: Frame
+    cells: Cells
 
     @cached_property
     def pooled(self) -> torch.Tensor:
-        """The raw cells at the coarse size."""
-        return features.pooled(self.raw.fine)
+        """The fine cells at the coarse size."""
+        return features.pooled(self.cells.fine)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +83,6 @@ class PosedMark:
 
     projections: Projections
     turn: Turn
-    deep_turn: Turn  # the nearest one that has deep cells
     mirrored: bool
     quarters: int
     zoom: float
@@ -57,39 +95,39 @@ class PosedMark:
     @property
     def cells(self) -> tuple[int, int]:
         """Even both ways, so that coarse cells cover the same ground as fine ones."""
-        rows, columns = (max(2, round(n * self.zoom / 2) * 2) for n in self.turn.covered.shape)
+        source = self.turn.frame.covered.shape
+        rows, columns = (max(2, round(n * self.zoom / 2) * 2) for n in source)
         return (columns, rows) if self.quarters % 2 else (rows, columns)
 
     @cached_property
     def from_rendition(self) -> np.ndarray:
         """From the rendition's pixels to this pose's fine cells."""
-        source = self.turn.covered.shape
+        source = self.turn.frame.covered.shape
         turned = source[::-1] if self.quarters % 2 else source
         mirroring = geometry.scaling(-1 if self.mirrored else 1, 1)
         orienting = geometry.centred(
             geometry.rotation(90 * self.quarters) @ mirroring, source, turned
         )
-        return geometry.resizing(turned, self.cells) @ orienting @ self.turn.from_rendition
+        return geometry.resizing(turned, self.cells) @ orienting @ self.turn.frame.from_rendition
 
     def fine(self) -> torch.Tensor:
         """(row, column, even and odd channels)"""
-        return self._posed(self.turn.raw.fine @ self.projections.fine[self.way], reduction=1)
+        return self._posed(self.turn.cells.fine @ self.projections.fine[self.way], reduction=1)
 
+    @cached_property
     def coarse(self) -> torch.Tensor:
         """(row, column, channel), at half size."""
         return self._posed(self.turn.pooled @ self.projections.coarse[self.way], reduction=2)
 
     @cached_property
     def deep(self) -> torch.Tensor:
-        """(row, column, even and odd channels), at half size and still as `deep_turn` lies."""
-        assert self.deep_turn.raw.deep is not None
-        return features.levelled(self.deep_turn.raw.deep @ self.projections.deep[self.way])
+        """(row, column, even and odd channels), at half size and still as its turn lies."""
+        return features.levelled(self.turn.cells.deep @ self.projections.deep[self.way])
 
     def sketch(self) -> torch.Tensor:
-        """(row, column, channel), at quarter size. Its own turn must have deep cells."""
-        assert self.turn.raw.deep is not None
-        deep = self._posed(self.turn.raw.deep @ self.projections.deep[self.way], reduction=2)
-        return features.sketched(self.coarse().float(), deep.float()).to(fast_dtype())
+        """(row, column, channel), at quarter size."""
+        deep = self._posed(self.turn.cells.deep @ self.projections.deep[self.way], reduction=2)
+        return features.sketched(self.coarse.float(), deep.float()).to(fast_dtype())
 
     def _posed(self, projected: torch.Tensor, reduction: int) -> torch.Tensor:
         rows, columns = self.cells
@@ -99,41 +137,61 @@ class PosedMark:
         return (features.levelled(maps) / self.zoom).to(fast_dtype())
 
 
-def poses_of(rendition: Rendition, upright: bool, projections: Projections) -> list[PosedMark]:
-    """Every turn, in every orientation that is allowed, at every size."""
-    outline = cv2.convexHull(cv2.findNonZero(rendition.usable.astype(np.uint8))).reshape(-1, 2)
-    angles = UPRIGHT_DEGREES if upright else ANY_DEGREES
-    # Deep cells cost as much again, and bear twice the error of angle, so every other has them.
-    deep_angles = angles[1::2]
-    turns = {a: _turned(rendition, outline, a, deep=a in deep_angles) for a in angles}
-    orientations = [(m, quarters) for m, quarters in ORIENTATIONS if not (upright and quarters)]
+class Poses:
+    """`all` has every turn, in every orientation that is allowed, at every size."""
 
-    def deep_turn(angle: float) -> Turn:
-        return turns[min(deep_angles[::-1], key=lambda deep: abs(deep - angle))]
+    def __init__(
+        self, projections: Projections, steering: Steering, rendition: Rendition, upright: bool
+    ) -> None:
+        self._views = _affordable_views(rendition, upright)
+        raws = [frame.seen(rendition) for frame in self._views]
+        seen = [Turn(frame, raw.cells) for frame, raw in zip(self._views, raws, strict=True)]
+        angles = self._views[0].degrees + np.array(UPRIGHT_DEGREES if upright else ANY_DEGREES)
+        turns = [_turn_at(angle, seen, steering, rendition) for angle in angles]
 
-    return [
-        PosedMark(projections, turns[angle], deep_turn(angle), mirrored, quarters, zoom)
-        for zoom in ZOOMS
-        for angle in angles
-        for mirrored, quarters in orientations
-    ]
+        orientations = [(m, quarters) for m, quarters in ORIENTATIONS if not (upright and quarters)]
+        self.all = [
+            PosedMark(projections, turn, mirrored, quarters, zoom)
+            for zoom in ZOOMS
+            for turn in turns
+            for mirrored, quarters in orientations
+        ]
+        self.rough = [*range((UPRIGHT_ROUGH if upright else ANY_ROUGH) * len(orientations))]
+        # For `texture`, (window, channel) in each view. It bears an upright mark's small turns.
+        self.windows = [raw.windows[raw.is_covered] for raw in raws[: 1 if upright else None]]
+
+    def nearest_view(self, pose: int) -> int:
+        """Which of the `windows` lie most nearly as a pose does, or upside down."""
+        degrees = self.all[pose].turn.frame.degrees + 90 * self.all[pose].quarters
+        gaps = [(degrees - view.degrees + 90) % 180 - 90 for view in self._views]
+        return int(np.abs(gaps[: len(self.windows)]).argmin())
 
 
-def _turned(rendition: Rendition, outline: np.ndarray, degrees: float, *, deep: bool) -> Turn:
-    """Turned into the smallest frame of whole coarse cells that holds its outline."""
-    corners = geometry.transform(geometry.rotation(degrees), outline)
-    low, high = corners.min(0), corners.max(0)
-    columns, rows = (2 * np.maximum(1, np.round((high - low) / CELL_PX / 2))).astype(int).tolist()
-    shape = (rows * CELL_PX, columns * CELL_PX)
-    about_middle = geometry.translation(*-(low + high) / 2) @ geometry.rotation(degrees)
-    to_frame = geometry.centred(about_middle, (1, 1), shape)
-    picture = cv2.warpAffine(
-        rendition.evened,
-        to_frame[:2],
-        shape[::-1],
-        flags=cv2.INTER_CUBIC,
-        borderMode=cv2.BORDER_REFLECT,
-    )
-    to_cells = geometry.resizing(shape, (rows, columns)) @ to_frame
-    covered = geometry.warp(rendition.usable, to_cells, (rows, columns))
-    return Turn(Raw.of(picture, covered, deep=deep), covered, to_cells)
+def _affordable_views(rendition: Rendition, upright: bool) -> list[Frame]:
+    """There is at least one."""
+    if upright:
+        first, views, budget = 0.0, UPRIGHT_VIEWS, UPRIGHT_CELLS
+    else:
+        # With its long side up a mark needs the smallest frame, and is likeliest to be toe up.
+        _, (width, height), degrees = cv2.minAreaRect(rendition.hull)
+        first, views, budget = 90 * (width > height) - degrees, ANY_VIEWS, ANY_CELLS
+    frames = [Frame.around(rendition, first + angle) for angle in views]
+    frames[1:] = [f for f in frames[1:] if f.covered.shape[1] * CELL_PX <= WIDEST_CM * PX_PER_CM]
+    spent = np.cumsum([frame.covered.size for frame in frames])
+    return frames[: max(1, np.sum(spent <= budget))]
+
+
+def _turn_at(degrees: float, seen: list[Turn], steering: Steering, rendition: Rendition) -> Turn:
+    """Steered from the nearest that was seen. It may be whole quarters off the angle asked for."""
+
+    def gap(turn: Turn) -> float:
+        return (degrees - turn.frame.degrees + 45) % 90 - 45
+
+    source = min(seen, key=lambda turn: round(abs(gap(turn))))
+    if np.isclose(gap(source), 0):
+        return source
+    frame = Frame.around(rendition, source.frame.degrees + gap(source))
+    to_source = source.frame.from_rendition @ np.linalg.inv(frame.from_rendition)
+    rows, columns = frame.covered.shape
+    cells = steering.turned(source.cells, gap(source), to_source, (rows, columns))
+    return Turn(frame, cells)

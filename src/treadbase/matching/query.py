@@ -35,6 +35,11 @@ class Rendition:
         """The picture as the backbone sees it."""
         return _continued(even_out(self.picture, self.usable).astype(np.float32), self.usable)
 
+    @cached_property
+    def hull(self) -> np.ndarray:
+        """(point, 2) around what is usable."""
+        return cv2.convexHull(cv2.findNonZero(self.usable.astype(np.uint8))).reshape(-1, 2)
+
 
 def renditions(mark: Mark) -> list[Rendition]:
     """One for each scale that the mark may have; or, with none, a few that its tread suggests."""

@@ -14,7 +14,7 @@ from treadbase.matching.matcher import Matcher
 from treadbase.matching.query import renditions
 
 # The short list is this share of the references, within these limits.
-SHORT_LIST_SHARE, SHORTEST_LIST, LONGEST_LIST = 0.01, 150, 1000
+SHORT_LIST_SHARE, SHORTEST_LIST, LONGEST_LIST = 0.004, 80, 1000
 OTHER_SCALE_PENALTY = 2  # times what a reference would gain at its best scale
 
 
@@ -37,10 +37,8 @@ class Ranking:
         wanted = np.append(np.arange(len(gallery)) if wanted is None else wanted, self._decoys)
 
         def cascades_of(mark: Mark) -> list[Cascade]:
-            projections, facts = matcher.projections, mark.recipe.facts
-            return [
-                Cascade(projections, self.gallery, view, facts, wanted) for view in renditions(mark)
-            ]
+            facts = mark.recipe.facts
+            return [Cascade(matcher, self.gallery, one, facts, wanted) for one in renditions(mark)]
 
         self._cascades = [cascades_of(mark) for mark in marks]  # by mark, and then by scale
         self._refine(wanted)

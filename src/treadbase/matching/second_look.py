@@ -28,8 +28,8 @@ def deep_agreements(stored: np.ndarray, placements: Sequence[Placement]) -> list
     deep_to_fine = geometry.resizing(DEEP_CELLS, REFERENCE_CELLS)
 
     def agreement(reference: np.ndarray, placement: Placement) -> float:
-        mark, turn = placement.posed.deep, placement.posed.deep_turn
-        to_mark = geometry.resizing(turn.covered.shape, mark.shape) @ _to_deep_turn(placement)
+        mark, frame = placement.posed.deep, placement.posed.turn.frame
+        to_mark = geometry.resizing(frame.covered.shape, mark.shape) @ _to_turn(placement)
         laid = features.warped(mark, to_mark @ deep_to_fine, DEEP_CELLS).cpu().numpy()
         laid[..., EVEN:] *= -1 if placement.inverted else 1
         cells = np.vecdot(laid, reference.astype(np.float32)) / STORED_UNIT
@@ -43,8 +43,8 @@ def sameness(stored: np.ndarray, placements: Sequence[Placement]) -> list[float]
     """The correlation of each reference's fine cells with those further on, under the mark."""
 
     def correlation(reference: np.ndarray, placement: Placement) -> float:
-        from_turn = np.linalg.inv(_to_deep_turn(placement))
-        covered = geometry.warp(placement.posed.deep_turn.covered, from_turn, REFERENCE_CELLS)
+        from_turn = np.linalg.inv(_to_turn(placement))
+        covered = geometry.warp(placement.posed.turn.frame.covered, from_turn, REFERENCE_CELLS)
         cells, step = reference.astype(np.float32), SAMENESS_CELLS  # (row, channel, column)
         down = _weighted_sum(cells[step:], cells[:-step], covered[step:])
         across = _weighted_sum(cells[..., step:], cells[..., :-step], covered[:, step:])
@@ -53,9 +53,9 @@ def sameness(stored: np.ndarray, placements: Sequence[Placement]) -> list[float]
     return [*map(correlation, stored, placements)]
 
 
-def _to_deep_turn(placement: Placement) -> np.ndarray:
-    """From the reference's fine cells to those of the turn that the deep cells were seen in."""
-    return placement.posed.deep_turn.from_rendition @ placement.reference_to_rendition
+def _to_turn(placement: Placement) -> np.ndarray:
+    """From the reference's fine cells to those of the mark's turn."""
+    return placement.posed.turn.frame.from_rendition @ placement.reference_to_rendition
 
 
 def _weighted_sum(first: np.ndarray, second: np.ndarray, weight: np.ndarray) -> float:

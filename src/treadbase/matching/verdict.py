@@ -21,7 +21,7 @@ from treadbase.matching.rule import AgainstRivals, Alone, Rule
 # "design": this design, or one with its very tread. "family": only this kind of pattern.
 Lead = Literal["design", "family", "none"]
 
-INSPECTED = 8
+INSPECTED = 5
 # The ranks of the designs that make the crowd. The second is often the leader's twin.
 NEAR_CROWD, FAR_CROWD = slice(2, 7), slice(4, 25)
 # With fewer designs, a look-alike has no crowd to be lost in, so its patches must convince alone.

@@ -65,8 +65,8 @@ def closeness(
         flags=cv2.INTER_CUBIC,
         borderMode=cv2.BORDER_REFLECT,
     )
-    raw = features.Raw.of(redrawn, covered[box], deep=False)
-    cells = features.levelled(raw.fine @ projections.fine[0]).cpu().numpy()
+    raw = features.fine_cells(redrawn, covered[box])
+    cells = features.levelled(raw @ projections.fine[0]).cpu().numpy()
     # (row, column, channel). Each is already weighted by its own cover, and gains the other's.
     own = cells * other_covered[box][..., None]
     others = other_fine.transpose(0, 2, 1)[box] * covered[box][..., None]

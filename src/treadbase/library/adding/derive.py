@@ -13,7 +13,7 @@ from treadbase.library.adding.kinds import apparent_kind
 from treadbase.library.models import Models
 from treadbase.library.records import Drawn, Kind
 from treadbase.matching import tagger
-from treadbase.matching.features import Raw, describe
+from treadbase.matching.features import Raw
 from treadbase.matching.layout import Description
 from treadbase.soles.lab_print import apparent_foot, standard_print
 from treadbase.soles.outline import SoleOutline
@@ -135,7 +135,7 @@ def _described(
     """Its features for either foot, and its tags' chances, from one pass of the backbone."""
     maps = tagger.backbone_maps(standard)
     chances = tagger.tag_chances(tagger.cells_of(maps), tagger.shipped_tagger())
-    return describe(Raw.of_stages(maps), original.models.matcher().projections), chances
+    return original.models.matcher().describe_raw(Raw.of_stages(maps)), chances
 
 
 def _outline(photo: np.ndarray, drawn: Drawn, predictor: Predictor) -> SoleOutline:

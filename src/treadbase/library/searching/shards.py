@@ -24,7 +24,7 @@ from treadbase.system.files import delete, write_atomically
 
 SHARD_SLOTS = 512
 SENT_AT_ONCE = 8  # shards, which pass through the scheduler's memory
-SCANNED: tuple[Part, ...] = ("sketch", "coarse")
+SCANNED: tuple[Part, ...] = ("texture", "sketch", "coarse")
 RECORD = np.dtype([("slot", np.int64), *((part, np.int8, SHAPES[part]) for part in SCANNED)])
 
 

@@ -18,7 +18,7 @@ from treadbase.library.library import Library
 from treadbase.library.searching.search import Scope
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Recipe
-from treadbase.matching.features import Raw
+from treadbase.matching.features import fine_cells
 from treadbase.research.benchmarks.timing import peak_gb, seconds_each
 from treadbase.research.evaluation.fid300 import PX_PER_CM, Question
 from treadbase.research.evaluation.retrieval import is_within
@@ -117,7 +117,7 @@ def exhaustive_seconds(library: Library, count: int, marks: Sequence[Path]) -> f
             for a in range(-12, 13, 4)
         ]
         maps = [
-            Raw.of(geometry.warp(mark, turn, mark.shape, None), deep=False).fine
+            fine_cells(geometry.warp(mark, turn, mark.shape, None))
             @ library.matcher.projections.fine[0]
             for turn in turns
         ]

@@ -71,8 +71,7 @@ def fit_matcher(out: Path, prints: Sequence[Path], progress: Progress = silent) 
 def _seen_through(picture: np.ndarray, mirrored: bool, quarters: int) -> _Cells:
     """The cells of the picture that this orientation would set right, then set right."""
     source = np.rot90(picture, quarters)
-    raw = Raw.of(source[:, ::-1] if mirrored else source, deep=True)
-    assert raw.deep is not None
+    raw = Raw.of(source[:, ::-1] if mirrored else source).cells
     fine, deep = oriented(raw.fine, mirrored, quarters), oriented(raw.deep, mirrored, quarters)
     return _Cells(*(maps.flatten(0, 1) for maps in (fine, pooled(fine), deep)))
 
