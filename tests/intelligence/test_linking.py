@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import SOLES as PHOTOS
-from generated import PX_PER_CM, SOLES, floor, marked, studs, tread
+from generated import PX_PER_CM, SOLES, floor, laid, marked, studs, tread
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +14,7 @@ from treadbase import geometry, predict
 from treadbase.errors import InputError, NotFoundError
 from treadbase.formats.images import read_image, write_image
 from treadbase.intelligence.linking import odds, unscaled
-from treadbase.intelligence.linking.impressions import compare_marks, standard_mark
+from treadbase.intelligence.linking.impressions import compare_marks
 from treadbase.intelligence.linking.index import ProfileIndex
 from treadbase.intelligence.linking.linker import Commonness, Linker
 from treadbase.intelligence.linking.pooling import PRIOR, pooled
@@ -154,11 +154,21 @@ def test_a_bare_floor_has_no_profile(linker):
         )
 
 
-def test_another_cases_mark_stands_out_only_if_it_is_of_the_design(linker):
-    others = [standard_mark(step(sole)[0]) for sole in (SOLES[0], SOLES[1], tread("bars"))]
-    mark = step(SOLES[1], 70, TOE, seed=2)[0]
-    found = compare_marks(linker.library.matcher, [mark], others, 3).resemblances
-    assert [alike.index for alike in found if alike.lead == "design"] == [1]
+def test_another_cases_mark_stands_out_only_if_it_is_of_the_design(linker, scenes):
+    mark, others = step(SOLES[1], 70, TOE, seed=2)[0], ProfileIndex.of(scenes).held()
+    found = compare_marks(linker.library.matcher, [mark], others, 4).resemblances
+    assert [alike.key for alike in found if alike.lead == "design"] == [11]
+
+
+def test_clean_marks_of_two_designs_are_not_linked_by_their_outline(linker):
+    def clean(pattern):
+        picture = 0.9 - 0.8 * laid(1 - tread(pattern), (640, 300), (150, 320))[0]
+        return linker.profile_mark(treadbase.Mark(picture, Recipe().given(PX_PER_CM)))
+
+    dots, *others = map(clean, ("dots", "zigzag", "rings", "lattice"))
+    index = ProfileIndex.of({0: dots} | dict(enumerate(others, 1)))
+    assert [link.key for link in linker.links(dots, index)] == [0]
+    assert [link.key for link in linker.links(others[0], index)] == [1]
 
 
 def test_the_bar_rises_with_the_crowd_and_commonness_reads_well_for_few():

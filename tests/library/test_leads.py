@@ -10,7 +10,9 @@ from generated import PX_PER_CM, SOLES, floor, laid, marked, ruler_on, studs, tr
 from treadbase import Library, Mark, Recipe, geometry
 from treadbase.conventions import SOLE_LENGTH_PX
 from treadbase.formats.images import blur, write_image
-from treadbase.intelligence.linking.impressions import compare_marks, standard_mark
+from treadbase.intelligence.linking.impressions import compare_marks
+from treadbase.intelligence.linking.index import ProfileIndex
+from treadbase.intelligence.linking.linker import Linker
 from treadbase.research.synthesis.lettering import lettered, stamp
 from treadbase.research.synthesis.randomness import smooth_noise
 from treadbase.soles.lab_print import standard_print
@@ -175,8 +177,7 @@ def test_a_close_cut_print_that_is_upside_down_is_turned():
 def test_an_off_centre_impression_scores_as_a_centred_one_does(built):
     mark = Mark(marked(floor((640, 280)), SOLES[1], (140, 320))[0], Recipe().given(PX_PER_CM))
     pages = [laid(1 - SOLES[1], (900, 800), centre)[0] for centre in ((400, 450), (160, 330))]
-    standing = [standard_mark(Mark(0.9 - 0.8 * p, Recipe().given(PX_PER_CM))) for p in pages]
-    scores = [
-        alike.score for alike in compare_marks(built.matcher, [mark], standing, 2).resemblances
-    ]
+    scans = [Mark(0.9 - 0.8 * page, Recipe().given(PX_PER_CM)) for page in pages]
+    held = ProfileIndex.of(dict(enumerate(map(Linker(built).profile_impression, scans)))).held()
+    scores = [alike.score for alike in compare_marks(built.matcher, [mark], held, 2).resemblances]
     assert min(scores) > max(6, 0.85 * max(scores))

@@ -19,7 +19,7 @@ from generated import (
 
 from treadbase import Mark, Recipe, geometry
 from treadbase.errors import InputError
-from treadbase.formats.images import quantise, write_image
+from treadbase.formats.images import blur, encode_image, quantise, write_image
 from treadbase.marks import finding
 from treadbase.marks import recipe as steps
 from treadbase.marks.completion import complete, doubt_about_scale
@@ -30,6 +30,7 @@ from treadbase.matching.query import renditions
 from treadbase.research.evaluation.finding import overlap
 from treadbase.research.synthesis.floors import copy_board
 from treadbase.research.synthesis.lettering import lettered, stamp
+from treadbase.research.synthesis.randomness import smooth_noise
 
 
 def correlation(first, second):
@@ -239,6 +240,20 @@ def test_a_mark_that_grey_hides_is_shown_by_its_colours(ink, tmp_path):
     view = np.eye(3), plain.shape
     assert correlation(plain.picture(*view), alpha) < 0.2
     assert correlation(found.mark.picture(*view), alpha) > 0.9
+
+
+@pytest.mark.parametrize("strength", [0.12, 0])
+def test_a_faint_mark_is_lifted_off_a_mottled_floor_of_two_colours(strength):
+    mottle = blur(np.float32(smooth_noise(np.random.default_rng(0), 8, (700, 500)) > 0), 1)
+    ground = np.array([0.2, 0.45, 0.3]) + mottle[..., None] * [0.55, 0.25, 0.1]
+    ink = laid(1 - SOLES[0], (700, 500), (250, 350))[0]
+    photo = quantise(ground * (1 - strength * ink[..., None]))
+    plain = Mark.decode(encode_image(photo), Recipe().given(PX_PER_CM))
+    found, view = find(plain).marks, (np.eye(3), plain.shape)
+    assert len(found) == (strength > 0)
+    if found:
+        assert correlation(plain.picture(*view), ink) < 0.2
+        assert correlation(found[0].mark.picture(*view), ink) > 0.8
 
 
 def test_coloured_tape_does_not_choose_the_mix_for_a_grey_mark():

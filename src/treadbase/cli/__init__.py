@@ -38,7 +38,7 @@ from treadbase.cli import (
 )
 from treadbase.cli.console import group, say
 from treadbase.errors import InputError, TreadbaseError
-from treadbase.system.memory import keep_freed_memory
+from treadbase.system.memory import collect_seldom, keep_freed_memory
 
 # The packages that each of pyproject.toml's extras brings, by the names they are imported under.
 EXTRAS = {
@@ -138,6 +138,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     keep_freed_memory()
+    collect_seldom()
     try:
         app()
     except TreadbaseError as error:

@@ -73,13 +73,11 @@ def search(
 
     Example: treadbase search lib mark.jpg --report report.pdf
     """
-    from treadbase.cases.snapshot import snapshot_of
     from treadbase.intelligence.linking.sole_search import predicted_print
     from treadbase.marks.mark import Mark
     from treadbase.marks.recipe import Recipe
     from treadbase.matching import tags
     from treadbase.matching.query import check_searchable
-    from treadbase.reports.search_report import search_report
     from treadbase.system.parallel import run_jobs
 
     steps = (Recipe.read(recipe) if recipe else Recipe()).given(
@@ -93,6 +91,9 @@ def search(
     )
     if report and report.suffix.lower() != ".pdf":
         raise UsageError(f"{report}: a report is a PDF, so its name must end in .pdf")
+    if report:  # Casework and typesetting take a while to load.
+        from treadbase.cases.snapshot import snapshot_of
+        from treadbase.reports.search_report import search_report
     require_replaceable(report)
     shelf, paths = opened(library), console.pictures_in(marks)
     filters = console.filters(brand, where) | ({tags.FILTER: pattern} if pattern else {})

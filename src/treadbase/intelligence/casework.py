@@ -205,4 +205,4 @@ class Casework:
         if request.scope == "library":
             result = self.library.search(marks, top=top, where=request.where, progress=job.progress)
             return snapshot_of(self.library.store, result)
-        return compare(self.book, self.library.matcher, request.case, marks, top, job.progress)
+        return compare(self.book, self.library, request.case, marks, top, job.progress)

@@ -58,3 +58,19 @@ def colour_contrast(colour: np.ndarray) -> np.ndarray | None:
         return None
     hue = directions[:, -1]
     return (colour @ (hue - GREY * (hue @ following))).astype(np.float32)
+
+
+def quietest_mix(colour: np.ndarray) -> np.ndarray | None:
+    """Weights under which a coloured floor is far plainer than in grey, if there are any.
+
+    It needs no outline. Of the mixes that a darkening of the floor changes alike, it has the
+    least detail, as a minimum-variance beamformer has.
+    """
+    detail = (blur(colour, DETAIL_PX[0]) - blur(colour, DETAIL_PX[1])).reshape(-1, 3)
+    covariance, usual = np.cov(detail.T) + NOISE * np.eye(3), colour.mean((0, 1))
+    mix = np.linalg.solve(covariance, usual)
+
+    def busyness(weights: np.ndarray) -> float:
+        return float(weights @ covariance @ weights / ((weights @ usual) ** 2 + 1e-12))
+
+    return mix / np.abs(mix).max() if busyness(GREY) > WORTH_MIXING * busyness(mix) else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from treadbase import shipped
 from treadbase.marks.content import content_outline
-from treadbase.marks.finding import Findings, find, times_off
+from treadbase.marks.finding import Findings, find, lifted, times_off
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Outline, Recipe
 from treadbase.marks.ruler import read_ruler
@@ -40,7 +40,8 @@ def complete(photo: Mark, finder: Path = shipped.FINDER, most: int | None = None
             f"No mark was found in {photo.name}, so {part} was searched and nothing can stand "
             "out. If it does hold a mark, outline it."
         )
-        return Completion([findings.trace or findings.photo], False, notes, [findings.photo.recipe])
+        searched = findings.trace or lifted(findings.photo, finder)
+        return Completion([searched], False, notes, [findings.photo.recipe])
     marks = [found.mark for found in findings.marks[:most]]
     if marks[0].recipe.last(Outline) and photo.recipe.leaves_open("outline"):
         notes.append(_outline_note(photo.name, len(findings.marks), len(marks)))

@@ -92,11 +92,13 @@ def lifted(mark: Mark, finder: Path = shipped.FINDER) -> Mark:
     """With the mix of colours that shows it best, and without its floor's pattern."""
     if mark.colour is not None and mark.recipe.leaves_open("channels"):
         view = mark.window(MIX_PX, outlined=True, margin=MIX_MARGIN)
-        weights = channels.better_mix(mark.in_colour(*view), mark.usable(*view))
-        if weights is not None:
-            mixed = mark.then(Channels(weights=weights.round(2).tolist(), automatic=True))
+        colour = mark.in_colour(*view)
+        mixes = channels.better_mix(colour, mark.usable(*view)), channels.quietest_mix(colour)
+        if mixed := [_mixed(mark, weights) for weights in mixes if weights is not None]:
             # The most vivid thing inside an outline may be a strip of tape.
-            mark = mixed if _clarity(mixed, finder) > 0.95 * _clarity(mark, finder) else mark
+            clarities = {one: _clarity(one, finder) for one in mixed}
+            clarities[mark] = 0.95 * _clarity(mark, finder)
+            mark = max([mark, *mixed], key=clarities.__getitem__)
     return _without_floor(mark)
 
 
@@ -109,12 +111,24 @@ def _settled(reading: Reading, unscaled: Findings) -> Reading:
 
 
 def _marks_in(photo: Mark, reading: Reading | None, finder: Path) -> Findings:
+    """If none shows as the photo is, one may in the mix of colours that hides the floor."""
+    findings = _marks_showing(photo, reading, finder)
+    if not findings.marks and (quiet := _with_floor_quiet(photo)):
+        retried = _marks_showing(quiet, reading, finder)
+        if retried.marks:
+            likely = retried.photo.likely_px_per_cm
+            return replace(retried, photo=replace(photo, likely_px_per_cm=likely))
+    return findings
+
+
+def _marks_showing(photo: Mark, reading: Reading | None, finder: Path) -> Findings:
     stated = photo.mask is not None or not photo.recipe.leaves_open("outline")
     whole = lifted(photo, finder) if stated else _without_floor(photo)
     view, shape = whole.window(SIGHT_PX, outlined=True)
-    # A stated scale is not passed on, so that the tread's own size can show it to be wrong.
     read = reading.px_per_cm * geometry.scale_of(view) if reading else None
-    sighting = sight(whole.picture(view, shape), finder, read)
+    # A stated scale is only a hint, so that the tread's own size can show it to be wrong.
+    hint = (whole.scale[0] or 0) * geometry.scale_of(view)
+    sighting = sight(whole.picture(view, shape), finder, read, hint)
     if whole.colour is not None and whole.recipe.leaves_open("channels") and not stated:
         hue = channels.colour_contrast(whole.in_colour(view, shape))
         if hue is not None and _sureness(in_hue := sight(hue, finder, read)) > _sureness(sighting):
@@ -134,7 +148,8 @@ def _marks_in(photo: Mark, reading: Reading | None, finder: Path) -> Findings:
     photo = replace(photo, likely_px_per_cm=likely)
     if stated:
         return Findings(photo, reading, [found(whole, usable)])
-    if whole.recipe.last(Floor) and sighting.chance.max() < SURE:
+    mix = whole.recipe.last(Channels)
+    if (whole.recipe.last(Floor) or (mix and mix.automatic)) and sighting.chance.max() < SURE:
         return Findings(photo, reading, [])
     marks, to_original = [], np.linalg.inv(photo.to_prepared) @ to_prepared
     for region in regions.shoe_regions(sighting.chance * usable, cells_per_cm):
@@ -191,6 +206,17 @@ def _is_tread(found: FoundMark) -> bool:
     width, height = np.ceil(np.ptp(corners, axis=0) * zoom).astype(int).tolist()
     view = geometry.scaling(zoom) @ geometry.translation(*-corners.min(0)), (height, width)
     return regularity.is_patterned(mark.picture(*view), mark.usable(*view))
+
+
+def _mixed(mark: Mark, weights: np.ndarray) -> Mark:
+    return mark.then(Channels(weights=weights.round(2).tolist(), automatic=True))
+
+
+def _with_floor_quiet(photo: Mark) -> Mark | None:
+    if photo.colour is None or not photo.recipe.leaves_open("channels"):
+        return None
+    weights = channels.quietest_mix(photo.in_colour(*photo.window(SIGHT_PX)))
+    return None if weights is None else _mixed(photo, weights)
 
 
 def _without_floor(mark: Mark) -> Mark:

@@ -18,7 +18,7 @@ PEAK_OVER_NEIGHBOURS = 6.0  # in amplitude
 MOST_WAVES = 60
 # The width of the band around a wave, in cycles across the picture. A wider band follows a floor
 # seen at a slant, but takes more of the tread with it.
-BAND_CYCLES = 2.0
+BAND_CYCLES, BAND_REACH = 2.0, 8
 # A floor's wave has, on nine tenths of the surround, at least this share of its usual strength.
 EVENNESS = 0.6
 # Removing less than this share of the mark's detail is not worth a step in the recipe.
@@ -49,11 +49,13 @@ def floor_pattern(picture: np.ndarray, inside: np.ndarray) -> FloorPattern:
 
     # The strongest waves decide. A floor's weaker ones are too faint to be judged for evenness.
     peaks = _peaks(np.abs(spectrum))
-    strengths = [_strength(spectrum, peak, picture.shape) for peak in peaks]
-    even = [_evenness(strength, within, surround) for strength in strengths]
-    if not any(evenness > EVENNESS for evenness in even[:4]):
+
+    def evenness(peak: np.ndarray) -> float:
+        return _evenness(_strength(spectrum, peak, picture.shape), within, surround)
+
+    if not any(evenness(peak) > EVENNESS for peak in peaks[:4]):
         return FloorPattern(np.zeros_like(picture), 0.0)
-    waves = [peak for peak, evenness in zip(peaks, even, strict=True) if evenness > EVENNESS / 2]
+    waves = [peak for peak in peaks if evenness(peak) > EVENNESS / 2]
 
     pattern = _waves_alone(spectrum, waves, picture.shape)
     return FloorPattern(pattern, float(pattern[inside].var() / (detail[inside].var() + 1e-12)))
@@ -105,8 +107,10 @@ def _waves_alone(
         return fft.ifft2(spectrum * bands).real[: shape[0], : shape[1]]
 
     bands = np.zeros(spectrum.shape, np.float32)
+    reach = np.arange(-BAND_REACH, BAND_REACH + 1)
     for row, column in [*waves, *(-wave for wave in waves)]:
-        bands = np.maximum(bands, np.outer(bell(rows - row), bell(columns - column)))
+        around = np.ix_((row + reach) % len(rows), (column + reach) % len(columns))
+        bands[around] = np.maximum(bands[around], np.outer(bell(reach), bell(reach)))
     # Near an edge part of each band's window hangs over nothing, which weakens the wave there.
     coverage = filtered(
         fft.fft2(np.ones(shape, np.float32), spectrum.shape), np.outer(bell(rows), bell(columns))

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import fft, ndimage, signal
+import scipy  # Its slower parts load only if they are used.
+from scipy import fft, ndimage
 
 from treadbase import geometry
 from treadbase.formats.images import blur, shrink_to
@@ -112,7 +113,7 @@ def periods(rows: np.ndarray) -> list[float]:
     power = _power(rows, padded).mean(0, keepdims=True)
     prominence = _prominence(power, reach=48)[0]
     prominence[: round(4 * FEWEST_CYCLES)] = 0
-    peaks, about = signal.find_peaks(prominence, height=PEAK_LOG_POWER / 2, distance=8)
+    peaks, about = scipy.signal.find_peaks(prominence, height=PEAK_LOG_POWER / 2, distance=8)
     return (padded / peaks[np.argsort(-about["peak_heights"])[:PERIODS]]).tolist()
 
 
@@ -163,7 +164,7 @@ def _spots_along(picture: np.ndarray, degrees: float) -> list[tuple[np.ndarray, 
 
 def _power(rows: np.ndarray, padded: int) -> np.ndarray:
     """The power spectrum along the last axis."""
-    taper = signal.windows.tukey(rows.shape[-1], 0.5).astype(np.float32)
+    taper = scipy.signal.windows.tukey(rows.shape[-1], 0.5).astype(np.float32)
     return np.square(np.abs(fft.rfft((rows - rows.mean(-1, keepdims=True)) * taper, padded)))
 
 

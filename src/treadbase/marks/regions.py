@@ -5,7 +5,8 @@ A toe and a heel that printed apart are joined, and marks that cross are parted.
 
 import cv2
 import numpy as np
-from scipy import ndimage, signal
+import scipy  # Its slower parts load only if they are used.
+from scipy import ndimage
 
 from treadbase import geometry
 from treadbase.marks.sighting import SEEN
@@ -84,7 +85,7 @@ def _parted(group: np.ndarray, chance: np.ndarray, cells_per_cm: float) -> list[
     uncovered, parts = group.copy(), list[np.ndarray]()
     while uncovered.sum() > SMALLEST_REMAINDER_CM2 * cells_per_cm**2 and len(parts) < MOST_REGIONS:
         worth = np.select([uncovered, group], [chance, 0.2 * chance], -EMPTY_COST)
-        gains = np.array([signal.fftconvolve(worth, shape, "same") for shape in shapes])
+        gains = np.array([scipy.signal.fftconvolve(worth, shape, "same") for shape in shapes])
         best, row, column = map(int, np.unravel_index(gains.argmax(), gains.shape))
         placing = geometry.translation(column, row) @ geometry.centred(
             np.eye(3), shapes[best].shape, (1, 1)

@@ -10,8 +10,8 @@ from functools import cache
 from itertools import combinations
 
 import numpy as np
+import scipy  # Its slower parts load only if they are used.
 import torch
-from scipy.stats import siegelslopes
 
 from treadbase import geometry, shipped
 from treadbase.formats.images import shrink_to
@@ -262,7 +262,7 @@ def _rectangle(first: Arm, second: Arm) -> tuple[np.ndarray, tuple[int, int]] | 
         if abs(distances.min()) > CORNER_GAP_CM * arm.scale:
             return None
         # Under perspective, the root of a line's scale changes evenly along it.
-        slope, root = siegelslopes(np.sqrt(arm.px_per_cm), distances)
+        slope, root = scipy.stats.siegelslopes(np.sqrt(arm.px_per_cm), distances)
         convergence = -slope * root
         axes.append([*(root**2 * way * arm.origin.direction + convergence * corner), convergence])
         sizes.append(round(distances.max() / arm.scale))

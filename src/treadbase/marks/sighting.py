@@ -42,11 +42,14 @@ class Sighting:
 
 
 def sight(
-    picture: np.ndarray, weights: Path = shipped.FINDER, px_per_cm: float | None = None
+    picture: np.ndarray,
+    weights: Path = shipped.FINDER,
+    px_per_cm: float | None = None,
+    hint: float | None = None,
 ) -> Sighting:
     """Look at all of a grey picture; then, if its tread is small or large, at a better size.
 
-    A scale that is known spares the first look.
+    A known scale spares the first look, and so does a `hint` of it that the tread bears out.
     """
     zoom = min(np.sqrt(LOOK_AREA_PX / picture.size), 1.25 * LOOK_SHAPE[1] / max(picture.shape))
 
@@ -55,12 +58,20 @@ def sight(
 
     if px_per_cm:
         return look(picture, suited(px_per_cm), weights)
+
+    def is_near(first: float, second: float) -> bool:
+        return 1 / LOOK_AGAIN < first / second < LOOK_AGAIN
+
+    if hint and LOOK_AGAIN * suited(hint) < zoom:  # The first look would be too close.
+        hinted = look(picture, suited(hint), weights)
+        if hinted.chance.max() >= SEEN and is_near(hinted.px_per_cm(), hint):
+            return hinted
     first = look(picture, zoom, weights)
     if first.chance.max() < SEEN:
         # A mark may be too small to be seen in a wide view.
         return look(picture, 2 * zoom, weights) if 2 * zoom < 1 else first
     better = suited(first.px_per_cm())
-    return first if 1 / LOOK_AGAIN < better / zoom < LOOK_AGAIN else look(picture, better, weights)
+    return first if is_near(better, zoom) else look(picture, better, weights)
 
 
 @torch.inference_mode()

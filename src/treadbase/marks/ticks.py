@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import ndimage, stats
+import scipy  # Its slower parts load only if they are used.
+from scipy import ndimage
 
 from treadbase.marks.graduations import CM_PER_INCH, Spot, Surface
 
@@ -167,7 +168,7 @@ def _first_longer(lengths: np.ndarray, every: int) -> int | None:
     stands_out = lengths > LONGER * ndimage.maximum_filter(lengths, footprint=neighbours)
     first = max(range(every), key=lambda first: stands_out[first::every].mean())
     longer = stands_out[first::every]
-    by_chance = stats.binom.sf(longer.sum() - 1, len(longer), 1 / len(neighbours))
+    by_chance = scipy.stats.binom.sf(longer.sum() - 1, len(longer), 1 / len(neighbours))
     return first if longer.mean() > 0.5 and by_chance < RARELY else None
 
 

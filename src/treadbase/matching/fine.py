@@ -14,7 +14,7 @@ import torch
 import torch.nn.functional as F
 
 from treadbase import geometry
-from treadbase.matching.layout import COLUMNS, EVEN, ODD, PATCH_STEP, PATCHES, STORED_UNIT
+from treadbase.matching.layout import COLUMNS, EVEN, PATCH_STEP, PATCHES, STORED_UNIT
 from treadbase.networks.runtime import device
 
 REACH = 3  # cells that a patch may slide each way: 1.3 cm
@@ -59,10 +59,8 @@ def fit_placements(
         some = slice(start, start + PLACEMENTS_AT_ONCE)
         stored = torch.from_numpy(references(some)).to(device())
         stored = F.pad(stored, (0, PADDED_COLUMNS - COLUMNS))
-        even, odd = (
-            _pooled(torch.stack([*map(_products, channels, map(stacked, marks[some]), shifts[some])]))
-            for channels, stacked in zip(stored.split([EVEN, ODD], 2), (evens, odds), strict=True)
-        )
+        even = _volume(stored[:, :, :EVEN], [*map(evens, marks[some])], shifts[some])
+        odd = _volume(stored[:, :, EVEN:], [*map(odds, marks[some])], shifts[some])
         # (tone, placement, patch row, patch column)
         agreement, slide = torch.stack([even + odd, even - odd]).max(-1)
         score = agreement.clamp(min=0).norm(SCORE_NORM, (2, 3))
@@ -136,8 +134,11 @@ def _products(reference: torch.Tensor, mark: torch.Tensor, shift: np.ndarray) ->
     return products
 
 
-def _pooled(products: torch.Tensor) -> torch.Tensor:
+def _volume(
+    references: torch.Tensor, marks: list[torch.Tensor], shifts: np.ndarray
+) -> torch.Tensor:
     """(placement, patch row, patch column, slide): each patch's mean agreement at each slide."""
+    products = torch.stack([*map(_products, references, marks, shifts)])
     down, across = _patch_windows()
     pooled = down @ (products @ across).flatten(2)
     return pooled.unflatten(2, (SLIDES * SLIDES, PATCHES[1])).transpose(2, 3)

@@ -30,6 +30,7 @@ class Gallery:
     feet: np.ndarray  # -1 for a left foot's print on a floor, 1 for a right's, and 0 if unsure
     decoys: int = 0  # how many, at the end, are not the library's
     remote: Remote | None = None
+    kept_decoys: Callable[[], list[Description]] | None = None  # the matcher's, but sooner
 
     @classmethod
     def of(cls, descriptions: Sequence[Description]) -> "Gallery":
@@ -49,9 +50,9 @@ class Gallery:
         """A small library says too little about chance, so generated treads are put after it."""
         if len(self) >= 2 * FEWEST_UNRELATED:
             return self
-        whole = Gallery.of([*described(self.index, self.slots), *matcher.decoys])
-        decoys = len(matcher.decoys)
-        return replace(whole, feet=np.pad(self.feet, (0, decoys)), decoys=decoys)
+        decoys = self.kept_decoys() if self.kept_decoys else matcher.decoys
+        whole = Gallery.of([*described(self.index, self.slots), *decoys])
+        return replace(whole, feet=np.pad(self.feet, (0, len(decoys))), decoys=len(decoys))
 
     def peers(self) -> list[np.ndarray]:
         """Sets of rows that are scored against one another, in the order they are sampled in."""

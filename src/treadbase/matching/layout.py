@@ -61,3 +61,4 @@ SHAPES: dict[Part, tuple[int, ...]] = {
     "sketch": SKETCH_SHAPE,
     "texture": TEXTURE_SHAPE,
 }
+SCANNED: tuple[Part, ...] = ("texture", "sketch", "coarse")  # for many references in each search

@@ -139,7 +139,7 @@ def report(db: sqlite3.Connection, id: int) -> bytes:
 
 
 def keep_rendering(db: sqlite3.Connection, mark: int, key: str, content: bytes) -> None:
-    """Save a picture made from a mark, unless the mark has been purged meanwhile."""
+    """Save something made from a mark, unless the mark has been purged meanwhile."""
     if db.execute("SELECT 1 FROM marks WHERE id = ?", [mark]).fetchone():
         file = vault(db).put(content)
         rendered = mark, key, seal(mark, key, file), file

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from treadbase import geometry
+from treadbase.intelligence.linking.profile import Profile
 from treadbase.matching import features
 from treadbase.matching.features import Projections
 from treadbase.matching.layout import CELL_PX, REFERENCE_CELLS, REFERENCE_PX
@@ -45,12 +46,11 @@ def closeness(
     mark: Rendition,
     to_other: np.ndarray,
     inverted: bool,
-    other_fine: np.ndarray,
-    other_usable: np.ndarray,
+    other: Profile,
 ) -> Closeness | None:
     """`to_other` leads from the mark's picture to the other's. None if they hardly overlap."""
     covered = by_cell(geometry.warp(mark.usable, to_other, REFERENCE_PX))
-    other_covered = by_cell(other_usable)
+    other_covered = by_cell(other.usable)
     shared = np.argwhere(covered * other_covered > 0.1)
     if len(shared) < FEWEST_CELLS:
         return None
@@ -69,7 +69,7 @@ def closeness(
     cells = features.levelled(raw @ projections.fine[0]).cpu().numpy()
     # (row, column, channel). Each is already weighted by its own cover, and gains the other's.
     own = cells * other_covered[box][..., None]
-    others = other_fine.transpose(0, 2, 1)[box] * covered[box][..., None]
+    others = other.description.fine.transpose(0, 2, 1)[box] * covered[box][..., None]
 
     overlap = covered[box] * other_covered[box]
     own_detail, others_detail = _detail(own, overlap), _detail(others, overlap)

@@ -7,7 +7,7 @@ from treadbase.intelligence.linking.index import Held
 from treadbase.intelligence.linking.odds import DirectMeasures
 from treadbase.intelligence.linking.profile import Profile
 from treadbase.intelligence.linking.profiling import as_query, as_rendition
-from treadbase.matching.gallery import FEWEST_UNRELATED, Gallery, best
+from treadbase.matching.gallery import FEWEST_UNRELATED, best
 from treadbase.matching.layout import STANDARD_TO_REFERENCE
 from treadbase.matching.matcher import Matcher
 from treadbase.matching.ranking import Ranking
@@ -22,8 +22,8 @@ class Direct:
     """The held items are searched as a library is, and the likest are examined. All is by row."""
 
     def __init__(self, matcher: Matcher, profile: Profile, held: Held) -> None:
-        rows, alike = np.arange(len(held)), np.zeros(len(held), int)
-        self._ranking = Ranking(matcher, Gallery(held, rows, alike, alike), [as_query(profile)])
+        rows = np.arange(len(held))
+        self._ranking = Ranking(matcher, held.gallery, [as_query(profile)])
         scores, crowd = self._ranking.scores[rows], len(held) >= FEWEST_FOR_A_CROWD
         leaders = LEADERS if crowd else LEADERS_OF_FEW
         count = int(np.clip(np.sum(scores >= PROMISING_SCORE), leaders, MOST_EXAMINED))
@@ -31,8 +31,7 @@ class Direct:
         mark, examined = as_rendition(profile), {}
         for row in best(scores, rows, count).tolist():
             if other := held.profile(row):
-                others = other.description.fine, other.usable
-                examined[row] = closeness(matcher.projections, mark, *self.placement(row), *others)
+                examined[row] = closeness(matcher.projections, mark, *self.placement(row), other)
         self.measures = DirectMeasures.of(crowd, scores, [*map(examined.get, rows.tolist())])
 
     def placement(self, row: int) -> tuple[np.ndarray, bool]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from treadbase.intelligence.linking.profile import Profile, Summary, stored_part
-from treadbase.matching.layout import SHAPES, Part
+from treadbase.matching.gallery import Gallery
+from treadbase.matching.layout import SCANNED, SHAPES, Part
 
 # From a key to what `Profile.to_bytes` wrote, or to None if that has just been erased.
 Load = Callable[[int], bytes | None]
@@ -26,11 +27,17 @@ class Held:
 
     def read(self, part: Part, slots: np.ndarray) -> np.ndarray:
         """An item that has gone has blank features, and so agrees with nothing."""
-        if part in ("sketch", "coarse"):
+        if part in SCANNED:
             return np.stack([getattr(self.summaries[row], part) for row in slots.tolist()])
         contents = (self.load(self.keys[row]) for row in slots.tolist())
         blank = np.zeros(SHAPES[part], np.int8)
         return np.stack([stored_part(content, part) if content else blank for content in contents])
+
+    @property
+    def gallery(self) -> Gallery:
+        """All of one kind, and of either foot."""
+        alike = np.zeros(len(self), int)
+        return Gallery(self, np.arange(len(self)), alike, alike)
 
     def profile(self, row: int) -> Profile | None:
         content = self.load(self.keys[row])

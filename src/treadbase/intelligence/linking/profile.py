@@ -40,18 +40,20 @@ class Candidates:
 class Summary:
     """The part of a profile that every comparison reads, and so is held in memory."""
 
+    texture: np.ndarray
     sketch: np.ndarray
     coarse: np.ndarray
     references: np.ndarray  # as in `Candidates`
     scores: np.ndarray
     stands_out: np.ndarray
     among: int
-    scale_is_assumed: bool = False
+    scale_is_assumed: bool
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Summary":
-        """Read what `Profile.summary_bytes` wrote."""
-        return cls(**np.load(io.BytesIO(content)))
+        """Read what `Profile.summary_bytes` wrote, or that much of a whole profile."""
+        arrays = np.load(io.BytesIO(content))
+        return cls(*(arrays[field.name] for field in fields(cls)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +96,7 @@ class Profile:
             arrays["from_original"],
             Description(*(arrays[part] for part in SHAPES)),
             Candidates(*(arrays[field.name] for field in fields(Candidates))),
-            bool(arrays.get("scale_is_assumed")),
+            bool(arrays["scale_is_assumed"]),
         )
 
 

@@ -20,6 +20,7 @@ from treadbase.matching.layout import (
 )
 from treadbase.matching.matcher import Matcher
 from treadbase.matching.query import Rendition, renditions
+from treadbase.matching.texture import chequered
 
 # A small mark has fewer cells to agree by, so it is stored louder, and competes with whole ones.
 WHOLE_CELLS, LOUDNESS_POWER, LOUDEST = 1400, 0.4, 2.0
@@ -129,7 +130,13 @@ def _described(matcher: Matcher, picture: np.ndarray, usable: np.ndarray) -> Des
     """Unlike a reference's, its cells are empty outside it, or its edge would be a pattern."""
     evened = Rendition(picture, usable, np.eye(3), PX_PER_CM).evened
     covered = by_cell(usable)
-    plain, _ = features.describe(features.Raw.of(evened, covered, deep=True), matcher.projections)
+    raw = features.Raw.of(evened, covered)
+    windows = matcher.texture.of_mark(chequered(raw.windows)) * chequered(raw.is_covered)[:, None]
+    plain, _ = features.describe(raw.cells, windows, matcher.projections)
     loudness = min((WHOLE_CELLS / covered.sum()) ** LOUDNESS_POWER, LOUDEST)
-    louder = (np.clip(np.round(part * loudness), -127, 127) for part in vars(plain).values())
-    return Description(*(part.astype(np.int8) for part in louder))
+
+    def louder(part: np.ndarray) -> np.ndarray:
+        return np.clip(np.round(part * loudness), -127, 127).astype(np.int8)
+
+    fine, coarse, deep, sketch = map(louder, (plain.fine, plain.coarse, plain.deep, plain.sketch))
+    return Description(fine, coarse, deep, sketch, plain.texture)

@@ -12,7 +12,7 @@ import numpy as np
 from treadbase.intelligence.linking.index import Held
 from treadbase.intelligence.linking.profile import Profile
 from treadbase.marks.mark import Mark
-from treadbase.matching.gallery import Gallery, best
+from treadbase.matching.gallery import best
 from treadbase.matching.layout import PX_PER_CM
 from treadbase.matching.matcher import Matcher
 from treadbase.matching.ranking import Ranking
@@ -45,8 +45,7 @@ def _fits(matcher: Matcher, mark: Mark, held: Held) -> list[tuple[float, int, fl
     """The score, the key and the mark's px/cm of each that is promising."""
     if not held:
         return []
-    rows, alike = np.arange(len(held)), np.zeros(len(held), int)
-    ranking = Ranking(matcher, Gallery(held, rows, alike, alike), [mark])
+    rows, ranking = np.arange(len(held)), Ranking(matcher, held.gallery, [mark])
     promising = best(ranking.scores, rows, int(np.sum(ranking.scores[rows] >= PROMISING_SCORE)))
     return [
         (float(ranking.scores[row]), held.keys[row], ranking.alignment(0, row).px_per_cm)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from treadbase.library.derived_files import VerifiedIndex
 from treadbase.library.records import Reference, Searchable
 from treadbase.library.results import Candidate, Pose, SearchResult
 from treadbase.library.searching import shortlist
+from treadbase.library.searching.decoys import kept_decoys
 from treadbase.library.searching.shortlist import Ranked
 from treadbase.library.store import Store
 from treadbase.marks.completion import complete, doubt_about_scale, rounded
@@ -43,7 +45,8 @@ class Scope:
         if not held.allowed.any():
             raise UsageError("no reference passes the filter; `treadbase list` shows what there is")
         kinds = held.is_photo.astype(int)
-        gallery = Gallery(VerifiedIndex(store), held.slots, kinds, held.feet)
+        decoys = cache(partial(kept_decoys, store))
+        gallery = Gallery(VerifiedIndex(store), held.slots, kinds, held.feet, kept_decoys=decoys)
         versions = {
             "software": f"Treadbase {__version__}",
             "models": store.makers()["photo"],

@@ -18,13 +18,12 @@ import torch
 from treadbase.library.derived_files import VerifiedIndex
 from treadbase.library.store import Store
 from treadbase.matching.gallery import Scan
-from treadbase.matching.layout import SHAPES, Part
+from treadbase.matching.layout import SCANNED, SHAPES, Part
 from treadbase.system.cluster import Cluster, this_worker
 from treadbase.system.files import delete, write_atomically
 
 SHARD_SLOTS = 512
 SENT_AT_ONCE = 8  # shards, which pass through the scheduler's memory
-SCANNED: tuple[Part, ...] = ("texture", "sketch", "coarse")
 RECORD = np.dtype([("slot", np.int64), *((part, np.int8, SHAPES[part]) for part in SCANNED)])
 
 

@@ -17,7 +17,7 @@ from treadbase.library.records import Derivation, LibraryAction, Reference
 from treadbase.library.store import Store
 from treadbase.matching import features
 from treadbase.matching.index import described
-from treadbase.matching.layout import COARSE_SHAPE, STORED_UNIT, Description
+from treadbase.matching.layout import COARSE_SHAPE, STORED_UNIT, TEXTURE_SHAPE, Description
 from treadbase.research.synthesis.moulded import moulded_sole
 from treadbase.system.database import now
 from treadbase.system.parallel import run_jobs
@@ -59,15 +59,18 @@ def fill(
 
 def _spliced(rng: np.random.Generator, treads: Sequence[Description]) -> Description:
     """Four bands from toe to heel, each from its own tread and moved a little."""
-    rows = COARSE_SHAPE[0]
+    rows, windows = COARSE_SHAPE[0], TEXTURE_SHAPE[0]
     cuts = [0, *(np.arange(1, 4) * rows // 4 + rng.integers(-2, 3, 3)), rows]
-    fine, coarse, deep = [], [], []
+    fine, coarse, deep, texture = [], [], [], []
     for top, bottom in pairwise(cuts):
         tread = treads[int(rng.integers(len(treads)))]
         shift = rng.integers(max(-2, -top), min(2, rows - bottom) + 1)
         coarse.append(tread.coarse[top + shift : bottom + shift])
         deep.append(tread.deep[top + shift : bottom + shift])
         fine.append(tread.fine[2 * (top + shift) : 2 * (bottom + shift)])
+        texture.append(tread.texture[top * windows // rows : bottom * windows // rows])
     halves = np.concatenate(coarse), np.concatenate(deep)
     sketch = features.sketched(*(torch.from_numpy(part) / STORED_UNIT for part in halves))
-    return Description(np.concatenate(fine), *halves, features.stored(sketch))
+    return Description(
+        np.concatenate(fine), *halves, features.stored(sketch), np.concatenate(texture)
+    )

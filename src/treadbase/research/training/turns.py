@@ -81,7 +81,9 @@ def evened(picture: np.ndarray) -> np.ndarray:
 
 def _turned(piece: np.ndarray, degrees: float) -> np.ndarray:
     matrix = geometry.centred(geometry.rotation(degrees), PIECE, PIECE)[:2]
-    return cv2.warpAffine(piece, matrix, PIECE, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+    return cv2.warpAffine(
+        piece, matrix, PIECE, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
+    )
 
 
 def _pairs(maps: Sequence[Sequence[torch.Tensor]], steps: int) -> tuple[torch.Tensor, torch.Tensor]:
