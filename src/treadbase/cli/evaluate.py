@@ -87,6 +87,9 @@ def retrieval(
     raw: Annotated[
         bool, typer.Option("--raw", help="The originals, enlarged at random, with no scale.")
     ] = False,
+    middle: Annotated[
+        float | None, typer.Option(min=3, help="Only a square of so many cm from each mark.")
+    ] = None,
     folds: Folds = None,
     limit: Limit = None,
     plot: Annotated[Path, typer.Option(help="Where the CMC plot goes.")] = Path("cmc.png"),
@@ -115,6 +118,7 @@ def retrieval(
         def ask(number: int) -> ranking.Answer:
             mark = Mark.read(questions[number].mark, recipe)
             mark = enlarged(mark, number)[0] if raw else mark
+            mark = ranking.middle_of(mark, middle) if middle else mark
             mark = ranking.scrambled(mark, number) if scramble else mark
             return ranking.ask(scope.searched_by(matchers[number]), mark, questions[number])
 
@@ -125,6 +129,9 @@ def retrieval(
         title = f"{len(answers)} marks, with 95% intervals"
         show(ranking.summary(answers, len(shelf)), as_json, title)
         references = len(shelf)
+    say(f"The mean log rank, counting twins, is {ranking.mean_log_rank(answers):.2f}.")
+    if folds and (unfolded := ranking.without_folds(folds)):
+        say(f"{folds} has no folds of the {' or the '.join(unfolded)}, so the shipped was used.")
     say(f"A search took {mean(answer.seconds for answer in answers):.1f} s on one core.")
     if find_spec("matplotlib"):
         ranking.plot_cmc(answers, references, plot)

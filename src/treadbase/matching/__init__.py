@@ -2,15 +2,17 @@
 
 A search is a cascade. Each pass is dearer than the last, and sees fewer references:
 
-1. `sketch` scores every reference roughly. A small library does without it.
-2. `coarse` finds each remaining reference's best poses, rigidly.
-3. `fine` lets each patch of the mark slide, on a short list.
-4. `second_look` adds deeper features, and discounts treads that would fit anything.
-5. `inspection` redraws the mark on each leader, and `verdict` weighs what contradicts it.
+1. `texture` scores every reference by the kinds of pattern that it holds, wherever they lie.
+2. `sketch` places the mark roughly on each that is left.
+3. `coarse` finds the best poses, rigidly.
+4. `fine` lets each patch of the mark slide, on a short list.
+5. `second_look` adds deeper features, and discounts treads that would fit anything.
+6. `inspection` redraws the mark on each leader, and `verdict` weighs what contradicts it.
 
 Start at `ranking.Ranking`, which joins marks and scales, and then read `verdict.judge`.
-`cascade` runs the first four passes for one mark at one scale.
-`query` and `poses` prepare the mark, `features` describes pictures, and `index` stores them.
+`cascade` runs the first five passes for one mark at one scale.
+`query`, `poses` and `steering` prepare the mark, `features` describes pictures, and `index` stores
+them.
 
 A *cell* is one feature vector, and a *patch* is a few cells that move together. A *pose* is a
 turn, a mirroring and a size, and a *placement* says where a posed mark lies on a reference. A

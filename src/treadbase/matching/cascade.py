@@ -39,12 +39,11 @@ class Sieve:
 
 AFTER_TEXTURE, AFTER_SKETCH = Sieve(2000, 0.15), Sieve(400, 0.02)
 AFTER_USUAL_SIZE = Sieve(100, 0.004)  # Only so many are tried at the other sizes too.
-SKETCHED_ABOVE = 200  # references. With fewer, nearly all make the short list anyway.
 # The head of the short list, whose second and third poses are aligned too.
 CAREFUL_SHARE, MOST_CAREFUL = 0.25, 60
-RIGID_SHARE = 0.25  # of a fitted score: sliding patches alone would forget the layout
+RIGID_SHARE = 0.4  # of a fitted score: sliding patches alone would forget the layout
 LOOKED_AT_AGAIN = 30
-TEXTURE_WEIGHT = 0.6  # beside 1 for the layout, each in standard deviations
+TEXTURE_WEIGHT = 0.5  # beside 1 for the layout, each in standard deviations
 
 
 @dataclass(frozen=True)
@@ -60,10 +59,10 @@ class _Fit:
 class Cascade:
     """Making one scans the `wanted` rows, and `refine` finishes it.
 
-    `scores` has, for each row, the opinion of the last pass that saw it. All passes speak in
-    standard deviations above unrelated references, so their scores can be ranked together. A row
-    that was dropped can thus come before one that was kept and then did badly, but not near the
-    top.
+    `scores` joins each row's `texture` with its `layout`, which is the opinion of the last pass
+    that saw it. All passes speak in standard deviations above unrelated references, so their
+    scores can be ranked together. A row that was dropped can thus come before one that was kept
+    and then did badly, but not near the top.
     """
 
     def __init__(
@@ -79,7 +78,6 @@ class Cascade:
         self.baseline = Baseline(gallery)
         self.layout = np.zeros(len(gallery))
         self._peaks = np.zeros((len(gallery), KEPT_POSES), PEAK)
-        self._sketch_scores: np.ndarray | None = None
         self._scanned = np.zeros(len(gallery), bool)
         self._fits: dict[int, _Fit] = {}
 
@@ -90,9 +88,9 @@ class Cascade:
         self._by_view = self._texture_by_view(matcher, wanted)
         self.texture = self.baseline.standardised(self._by_view.max(1))
         rows = sifted(wanted, AFTER_TEXTURE)
-        if len(rows) > SKETCHED_ABOVE:
-            self._sketch(rows)
-            rows = sifted(rows, AFTER_SKETCH)
+        self._sketch_scores = self._sketched(rows)
+        self.layout = self._sketch_scores.copy()
+        rows = sifted(rows, AFTER_SKETCH)
         self._scan(rows, ZOOMS[:1])
         self._scan(sifted(rows, AFTER_USUAL_SIZE), ZOOMS[1:])
 
@@ -146,14 +144,14 @@ class Cascade:
         as_fitted[rows] = self._by_view[rows, views]
         self.texture[rows] = self.baseline.standardised(as_fitted)[rows]
 
-    def _sketch(self, rows: np.ndarray) -> None:
-        rows, scores = self._with_unrelated(rows), np.zeros(len(self.gallery))
+    def _sketched(self, rows: np.ndarray) -> np.ndarray:
+        """The other rows are taken to be as usual."""
+        rows, scores = self._with_unrelated(rows), np.full(len(self.gallery), np.nan)
         for members, poses in self._by_foot(rows, self.poses.rough):
             sketches = [self.poses.all[number].sketch() for number in poses]
             scan = SketchScan(sketches, in_bytes=has_fast_bytes())
             scores[members] = self.gallery.scan(scan, members)
-        self.layout[rows] = self.baseline.standardised(scores)[rows]
-        self._sketch_scores = self.layout.copy()
+        return np.nan_to_num(self.baseline.standardised(scores))
 
     def _scan(self, rows: np.ndarray, zooms: Sequence[float]) -> None:
         """Try these sizes too, and keep each row's best peaks so far."""
@@ -161,12 +159,7 @@ class Cascade:
         peaks = np.concatenate([self._peaks[rows], self._peaks_of(rows, zooms)], 1)
         highest = np.argsort(-peaks["score"], kind="stable")[:, :KEPT_POSES]
         self._peaks[rows], self._scanned[rows] = np.take_along_axis(peaks, highest, 1), True
-        rough = self._rigid_scores()
-        # Among many poses, some fit by chance. The sketch has deep cells, and so is fooled by
-        # other ones, and the mean of the two loses fewer marks.
-        if self._sketch_scores is not None and not self.facts.upright:
-            rough = (rough + self._sketch_scores) / 2
-        self.layout[self._scanned] = rough[self._scanned]
+        self.layout[self._scanned] = self._rigid_scores()[self._scanned]
 
     def _peaks_of(self, rows: np.ndarray, zooms: Sequence[float]) -> np.ndarray:
         tried = [n for n, posed in enumerate(self.poses.all) if posed.zoom in zooms]
@@ -223,7 +216,8 @@ class Cascade:
         self.layout[rows] += DEEP_WEIGHT * deep + SAMENESS_WEIGHT * sameness
 
     def _rigid_scores(self) -> np.ndarray:
-        return self.baseline.standardised(self._peaks["score"][:, 0])
+        """Among many poses some fit by chance. The sketch has deep cells, so others fool it."""
+        return (self.baseline.standardised(self._peaks["score"][:, 0]) + self._sketch_scores) / 2
 
     def _with_unrelated(self, rows: np.ndarray) -> np.ndarray:
         return np.union1d(rows, self.baseline.unrelated)

@@ -14,7 +14,7 @@ from treadbase.matching.matcher import Matcher
 from treadbase.matching.query import renditions
 
 # The short list is this share of the references, within these limits.
-SHORT_LIST_SHARE, SHORTEST_LIST, LONGEST_LIST = 0.004, 80, 1000
+SHORT_LIST_SHARE, SHORTEST_LIST, LONGEST_LIST = 0.004, 100, 1000
 OTHER_SCALE_PENALTY = 2  # times what a reference would gain at its best scale
 
 

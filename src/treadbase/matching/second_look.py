@@ -16,9 +16,9 @@ from treadbase.matching.fine import PATCH_SIGMA, SCORE_NORM
 from treadbase.matching.layout import DEEP_SHAPE, EVEN, REFERENCE_CELLS, STORED_UNIT
 from treadbase.matching.placement import Placement
 
-# Beside 1 for the score so far, each in standard deviations. These are a listwise logistic fit on
-# 150 real marks and a fragment of each, shrunk by a third; every fold gave nearly the same.
-DEEP_WEIGHT, SAMENESS_WEIGHT = 0.3, -0.5
+# Beside 1 for the layout so far, each in standard deviations. They were chosen on 150 real marks
+# and a fragment of each.
+DEEP_WEIGHT, SAMENESS_WEIGHT = 0.25, -0.35
 SAMENESS_CELLS = 2  # how far further on: 9 mm, which is beyond the cells' own overlap
 DEEP_CELLS = DEEP_SHAPE[:2]
 

@@ -1,8 +1,8 @@
-"""The first pass: place the mark roughly on quarter-size maps.
+"""Place the mark roughly on quarter-size maps.
 
 At 1.8 cm a cell, a mark has so few placements that each can be written out as a template. Scoring
 them all is then one matrix product for each shift down the sole, which a processor runs near its
-peak. It only has to keep the true reference among the best few thousand.
+peak. It only has to keep the true reference among the best few hundred.
 """
 
 from collections.abc import Sequence

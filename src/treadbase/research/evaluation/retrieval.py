@@ -8,17 +8,19 @@ from pathlib import Path
 
 import numpy as np
 
-from treadbase import geometry
+from treadbase import geometry, shipped
 from treadbase.errors import InputError, UsageError
 from treadbase.library.results import Candidate
 from treadbase.library.searching.search import Scope, Search
 from treadbase.library.store import Store
 from treadbase.marks.mark import Mark
 from treadbase.matching.matcher import Matcher
-from treadbase.research.evaluation.fid300 import Question, folds_of
+from treadbase.research.evaluation.fid300 import PX_PER_CM, Question, folds_of
 from treadbase.system.files import sha256_of
 from treadbase.validation.outcomes import DEEPEST_RANK
 from treadbase.validation.rates import per_cents
+
+SAW_MARKS = {"finder": shipped.FINDER, "verdict": shipped.VERDICT, "texture": shipped.TEXTURE}
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Answer:
     stands_out: bool = False  # the true design, or a twin, does
     false_lead: bool = False  # some design would, with those taken out of the library
     seconds: float = 0.0
+    design_rank: int = 0  # of the true reference or any twin
 
 
 def cross_validated(questions: list[Question], folder: Path | None) -> list[Matcher]:
@@ -36,13 +39,25 @@ def cross_validated(questions: list[Question], folder: Path | None) -> list[Matc
     if folder is None:
         return [Matcher()] * len(questions)
 
-    def without(name: str) -> list[Path]:
+    def without(name: str, shipped_file: Path) -> list[Path]:
         if not (count := len([*folder.glob(f"{name}-without-*.safetensors")])):
-            raise UsageError(f"{folder}: it holds no folds; run `train {name}` with --folds")
+            return [shipped_file] * len(questions)
         return [folder / f"{name}-without-{k}.safetensors" for k in folds_of(questions, count)]
 
-    pairs = zip(without("finder"), without("verdict"), strict=True)
-    return [Matcher(finder_file=finder, verdict_file=verdict) for finder, verdict in pairs]
+    if len(without_folds(folder)) == len(SAW_MARKS):
+        raise UsageError(f"{folder}: it holds no folds; run `train` with --folds")
+    files = zip(*(without(*part) for part in SAW_MARKS.items()), strict=True)
+    return [
+        Matcher(finder_file=finder, verdict_file=verdict, texture_file=texture)
+        for finder, verdict, texture in files
+    ]
+
+
+def without_folds(folder: Path | None) -> list[str]:
+    """The weights that saw real marks, and of which the shipped ones will be used all the same."""
+    return [
+        n for n in SAW_MARKS if not folder or not any(folder.glob(f"{n}-without-*.safetensors"))
+    ]
 
 
 def scrambled(mark: Mark, seed: int) -> Mark:
@@ -54,6 +69,13 @@ def scrambled(mark: Mark, seed: int) -> Mark:
     matrix = geometry.centred(linear, pixels.shape, shape)
     turned = geometry.warp(pixels, matrix, shape, float(np.median(pixels)))
     return replace(mark, original=turned, colour=None)
+
+
+def middle_of(mark: Mark, side_cm: float) -> Mark:
+    """A square cut from the middle of a mark that has a scale, as a fragment."""
+    half = round(side_cm * (mark.scale[0] or PX_PER_CM) / 2)
+    rows, columns = (slice(max(side // 2 - half, 0), side // 2 + half) for side in mark.shape)
+    return replace(mark, original=mark.original[rows, columns].copy(), colour=None)
 
 
 def ids_of(store: Store, files: Collection[Path]) -> set[int]:
@@ -68,7 +90,7 @@ def ask(scope: Scope, mark: Mark, question: Question) -> Answer:
     try:
         search = Search(scope, [mark])
     except InputError:
-        return Answer(last)
+        return Answer(last, design_rank=last)
     search.result(1)
     seconds = time.perf_counter() - start
 
@@ -79,6 +101,7 @@ def ask(scope: Scope, mark: Mark, question: Question) -> Answer:
         any(c.stands_out and r.id in design for c in candidates for r in c.references),
         any(c.stands_out for c in search.result(1, design).candidates),
         seconds,
+        _rank_among(candidates, design) or last,
     )
 
 
@@ -107,6 +130,11 @@ def summary(answers: Sequence[Answer], references: int) -> list[dict[str, object
     counts["true design stands out"] = sum(answer.stands_out for answer in answers)
     counts["one stands out with the true design removed"] = sum(a.false_lead for a in answers)
     return per_cents(counts, len(answers))
+
+
+def mean_log_rank(answers: Sequence[Answer]) -> float:
+    """Counting twins. It feels every mark, and so shows smaller changes than a per cent does."""
+    return float(np.mean(np.log([answer.design_rank for answer in answers])))
 
 
 def plot_cmc(answers: Sequence[Answer], references: int, path: Path) -> None:

@@ -1,6 +1,6 @@
 """Fit the rule by which a design stands out, on real marks whose design is known.
 
-Each mark is searched both upright and at any angle, which raises the crowd. Each search is judged
+Each mark is searched both upright and scrambled, which raises the crowd. Each search is judged
 twice: as the library is, and without the mark's design and its twins. In the second, whatever
 leads is a look-alike, and must not stand out.
 """
@@ -27,7 +27,7 @@ from treadbase.matching.rule import HIDDEN, Rule
 from treadbase.matching.verdict import INSPECTED, Contest, Evidence
 from treadbase.networks.weights import save_network
 from treadbase.research.evaluation import fid300
-from treadbase.research.evaluation.retrieval import ids_of
+from treadbase.research.evaluation.retrieval import ids_of, scrambled
 from treadbase.system.parallel import run_jobs
 from treadbase.system.progress import Progress, silent
 
@@ -81,9 +81,11 @@ def write_rules(out: Path, judged: list[JudgedMark], folds: list[int]) -> Path:
 
 
 def try_mark(library: Library, question: fid300.Question, upright: bool) -> JudgedMark:
-    """Search one cropped mark as it is."""
+    """Search the whole of one cropped mark."""
     recipe = Recipe().given(fid300.PX_PER_CM, upright=upright).then(Reject(what="outline"))
-    search = Search(Scope.of(library.store, {}), [Mark.read(question.mark, recipe)])
+    mark = Mark.read(question.mark, recipe)
+    mark = mark if upright else scrambled(mark, int(question.mark.stem))
+    search = Search(Scope.of(library.store, {}), [mark])
     [ranking], held = search.rankings, search.scope.held
     is_true = np.isin(held.ids, list(ids_of(library.store, question.design)))
 
