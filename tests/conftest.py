@@ -34,10 +34,11 @@ remember_backbone()
 
 # The files that run real searches, trainings or a browser throughout, slowest first.
 SLOW_FILES = [
+    "real_marks",
     *("manual", "linking", "durability", "evaluation", "quality", "training", "street_scoring"),
     *("leads", "workbench_saving", "library_screens", "workbench", "api", "search"),
     *("workbench_cases", "colourways", "finding", "workbench_marks", "workbench_links"),
-    *("intelligence", "street_training"),
+    *("intelligence", "street_training", "texture", "workbench_shoes", "validation"),
 ]
 
 

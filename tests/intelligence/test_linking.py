@@ -205,12 +205,15 @@ def test_fitting_recovers_each_route_from_pairs_that_only_it_can_link():
         overlap = np.delete(np.arange(count) % 2 == mark % 2, mark)
         noise, yes = rng.normal(size=(6, count - 1)), np.ones(count - 1, bool)
         direct.append(
-            odds.DirectMeasures(yes, noise[0], yes, noise[1] + 9 * true * overlap, noise[2])
+            odds.DirectMeasures(yes, noise[0], yes, noise[1] + 9 * true * overlap, noise[2], ~yes)
         )
         shared = noise[3] + 9 * true * ~overlap
-        through.append(odds.LibraryMeasures(yes, ~yes, shared, noise[4], noise[5], 0.5 * yes))
+        through.append(odds.LibraryMeasures(yes, ~yes, shared, noise[4], noise[5], 0.5 * yes, ~yes))
     questions = [Question(Path(str(n)), Path(str(design))) for n, design in enumerate(designs)]
-    for row in evaluation.figures(evaluation.Measured(questions, direct, {"any": through})):
+    textures = rng.normal(size=(count, 8))
+    for row in evaluation.figures(
+        evaluation.Measured(questions, direct, {"any": through}, textures)
+    ):
         assert min(row["found_by_default"], row["precision_by_default"]) > 95
 
 

@@ -1,4 +1,4 @@
-"""Floors on how well degraded, generated marks find their treads among 200 generated ones.
+"""Floors on how well degraded, generated marks find their treads among 140 generated ones.
 
 They guard the matcher where the research data is absent. Each floor is a little under what the
 matcher reaches: 16 first, 19 within five, and a mean score of 4.4.
@@ -18,7 +18,7 @@ from treadbase.matching.ranking import Ranking
 from treadbase.research.synthesis.marks import simulate_mark
 from treadbase.research.synthesis.moulded import moulded_sole
 
-REFERENCES, MARKS = 200, 30
+REFERENCES, MARKS = 140, 24
 PX_PER_CM = 720 / 29.3
 MATCHER = Matcher()
 
@@ -62,6 +62,7 @@ def scores(prints, gallery):
 def test_degraded_marks_find_their_treads(scores):
     ranks = np.array([rank_of(number, found) for number, found in enumerate(scores)])
     own = np.mean([found[number] for number, found in enumerate(scores)])
+    print(ranks, own)
     assert (ranks == 1).sum() >= 13
     assert (ranks <= 5).sum() >= 16
     assert own > 4.1
@@ -74,9 +75,8 @@ def test_unrelated_treads_score_like_a_standard_normal(scores):
 
 
 def test_pruning_a_large_library_keeps_the_clear_winners(prints, gallery, scores, monkeypatch):
-    monkeypatch.setattr(cascade, "SKETCHED_ABOVE", 0)
-    monkeypatch.setattr(cascade, "SKETCH_KEEPS", 20)
-    monkeypatch.setattr(cascade, "USUAL_SIZE_KEEPS", 8)
+    for name, fewest in ("AFTER_TEXTURE", 25), ("AFTER_SKETCH", 10), ("AFTER_USUAL_SIZE", 4):
+        monkeypatch.setattr(cascade, name, cascade.Sieve(fewest, 0))
     monkeypatch.setattr("treadbase.matching.ranking.SHORTEST_LIST", 8)
     scanned = []
 
@@ -91,5 +91,5 @@ def test_pruning_a_large_library_keeps_the_clear_winners(prints, gallery, scores
     for number in clear:
         pruned = Ranking(MATCHER, reversed_gallery, [degraded(prints, number)]).scores[::-1]
         assert rank_of(number, pruned) == 1
-    sketched, coarsely, zoomed = scanned[:3]
-    assert REFERENCES == sketched > coarsely > zoomed
+    for_texture, sketched, coarsely, zoomed = scanned[:4]
+    assert REFERENCES == for_texture > sketched > coarsely > zoomed

@@ -130,8 +130,7 @@ def retrieval(
         show(ranking.summary(answers, len(shelf)), as_json, title)
         references = len(shelf)
     say(f"The mean log rank, counting twins, is {ranking.mean_log_rank(answers):.2f}.")
-    if folds and (unfolded := ranking.without_folds(folds)):
-        say(f"{folds} has no folds of the {' or the '.join(unfolded)}, so the shipped was used.")
+    _say_what_is_unfolded(folds)
     say(f"A search took {mean(answer.seconds for answer in answers):.1f} s on one core.")
     if find_spec("matplotlib"):
         ranking.plot_cmc(answers, references, plot)
@@ -181,6 +180,7 @@ def finding(
     show(
         per_cents(tally(scores), len(scores)), as_json, f"{len(scores)} photos, with 95% intervals"
     )
+    _say_what_is_unfolded(folds)
 
 
 @app.command()
@@ -251,3 +251,10 @@ def editions(
 
     with working("Comparing") as progress:
         show([joined_editions(count, progress)], as_json)
+
+
+def _say_what_is_unfolded(folds: Path | None) -> None:
+    from treadbase.research.evaluation.retrieval import without_folds
+
+    if folds and (names := without_folds(folds)):
+        say(f"{folds} has no folds of the {' or the '.join(names)}, so the shipped was used.")

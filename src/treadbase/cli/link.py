@@ -83,7 +83,7 @@ def evaluate_links(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Count the true pairs of marks that are linked, cross-validated by design.
+    """Count the true pairs of marks that are linked, cross-validated by family of design.
 
     Example: treadbase evaluate links FID-300
     """

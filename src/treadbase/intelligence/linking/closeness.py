@@ -1,8 +1,10 @@
 """How closely two marks agree where they overlap, in what is peculiar to them.
 
-Any two herringbones agree in kind, and neither mark is clean enough to contradict the other. So
-the mark is redrawn on the other and described afresh, each loses what is the same from cell to
-cell, and each is whitened by its own covariance. What is left is the layout.
+Any two herringbones agree in kind. So the mark is redrawn on the other and described afresh, each
+loses what is the same from cell to cell, and each is whitened by its own covariance. What is left
+is the layout.
+
+Two clear marks can contradict each other too, where their edges run across one another.
 """
 
 from dataclasses import dataclass
@@ -12,10 +14,11 @@ import numpy as np
 import torch
 
 from treadbase import geometry
+from treadbase.formats.images import blur
 from treadbase.intelligence.linking.profile import Profile
 from treadbase.matching import features
 from treadbase.matching.features import Projections
-from treadbase.matching.layout import CELL_PX, REFERENCE_CELLS, REFERENCE_PX
+from treadbase.matching.layout import CELL_PX, EVEN, REFERENCE_CELLS, REFERENCE_PX
 from treadbase.matching.query import Rendition
 
 TEXTURE_CELLS = 2.0  # the deviation of the Gaussian within which a pattern counts as the same
@@ -23,6 +26,8 @@ WHITENING_FLOOR = 0.5  # of the mean variance, so that channels of mere noise ar
 # Neighbouring cells are alike, so evidence grows more slowly than the overlap's root.
 OVERLAP_POWER, TYPICAL_OVERLAP_CELLS = 0.25, 500
 FEWEST_CELLS, MARGIN_CELLS = 8, 2
+# The blur that removes a sensor's grain, the length of an edge, and the size of a part of a sole.
+GRAIN_PX, EDGE_CELLS, PART_CELLS = 1.1, 0.8, 3.0
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,13 @@ class Closeness:
 
     layout: float  # the correlation of what is peculiar to each, weighed by the overlap
     texture: float  # the share of the two that is the same from cell to cell, and so proves little
+    contradiction: float  # how plainly their edges cross, in the part where they most do
 
 
-def by_cell(usable: np.ndarray) -> np.ndarray:
-    """The usable share of each cell of a picture in a reference's frame."""
+def by_cell(pixels: np.ndarray) -> np.ndarray:
+    """The mean in each cell of a picture in a reference's frame."""
     return cv2.resize(
-        usable.astype(np.float32), REFERENCE_CELLS[::-1], interpolation=cv2.INTER_AREA
+        pixels.astype(np.float32), REFERENCE_CELLS[::-1], interpolation=cv2.INTER_AREA
     )
 
 
@@ -73,17 +79,37 @@ def closeness(
 
     overlap = covered[box] * other_covered[box]
     own_detail, others_detail = _detail(own, overlap), _detail(others, overlap)
-    correlation = np.sum(_whitened(own_detail) * _whitened(others_detail))
+    # The search chose the tone that suits the odd channels, so those agree even for strangers.
+    correlation = np.sum((_whitened(own_detail) * _whitened(others_detail))[:, :EVEN])
     detail_share = (_share(own_detail, own) + _share(others_detail, others)) / 2
     weight = (overlap.sum() / TYPICAL_OVERLAP_CELLS) ** OVERLAP_POWER
-    return Closeness(float(correlation * weight), 1 - detail_share)
+    laid = geometry.warp(_evened(mark.picture, mark.usable), to_other, REFERENCE_PX)
+    crossing = -np.vecdot(_edges(laid), _edges(_evened(other.picture, other.usable)))
+    contradiction = _nearby(np.maximum(crossing, 0) * covered * other_covered, PART_CELLS).max()
+    return Closeness(float(correlation * weight), 1 - detail_share, float(contradiction))
+
+
+def _evened(picture: np.ndarray, usable: np.ndarray) -> np.ndarray:
+    """Around zero, which it is wherever it is not usable."""
+    return blur((features.even_out(picture, usable) - 0.5) * usable, GRAIN_PX)
+
+
+def _edges(evened: np.ndarray) -> np.ndarray:
+    """(row, column, 2): each cell's direction, with its angle doubled, as long as it is clean."""
+    across, down = cv2.Sobel(evened, -1, 1, 0), cv2.Sobel(evened, -1, 0, 1)
+    doubled = _nearby(by_cell(np.dstack([across**2 - down**2, 2 * across * down])), EDGE_CELLS)
+    energy = _nearby(by_cell(across**2 + down**2), EDGE_CELLS)
+    typical = energy.sum() / (np.sum(energy > 1e-6) + 1e-6)
+    return doubled / (energy + features.QUIET_SHARE * typical + 1e-9)[..., None]
+
+
+def _nearby(values: np.ndarray, sigma_cells: float) -> np.ndarray:
+    return cv2.GaussianBlur(values, (0, 0), sigma_cells, borderType=cv2.BORDER_CONSTANT)
 
 
 def _detail(cells: np.ndarray, cover: np.ndarray) -> np.ndarray:
-    def nearby(values: np.ndarray) -> np.ndarray:
-        return cv2.GaussianBlur(values, (0, 0), TEXTURE_CELLS, borderType=cv2.BORDER_CONSTANT)
-
-    return cells - nearby(np.ascontiguousarray(cells)) * (cover / (nearby(cover) + 1e-3))[..., None]
+    share = cover / (_nearby(cover, TEXTURE_CELLS) + 1e-3)
+    return cells - _nearby(np.ascontiguousarray(cells), TEXTURE_CELLS) * share[..., None]
 
 
 def _whitened(cells: np.ndarray) -> np.ndarray:

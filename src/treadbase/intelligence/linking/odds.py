@@ -7,7 +7,7 @@ the two agree where they overlap, or if both lead to one design. `evaluate links
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import astuple, dataclass, fields
 from functools import cache
 from typing import Literal
 
@@ -30,16 +30,17 @@ class DirectMeasures:
 
     crowd: np.ndarray  # whether there were enough others for `score` to mean something
     score: np.ndarray  # standard deviations above unrelated marks
-    examined: np.ndarray  # whether it has a `Closeness`. If not, the next two are zero.
+    examined: np.ndarray  # whether it has a `Closeness`. If not, the next three are zero.
     layout: np.ndarray
     texture: np.ndarray
+    contradiction: np.ndarray
 
     @classmethod
     def of(
         cls, crowd: bool, scores: np.ndarray, close: Sequence[Closeness | None]
     ) -> "DirectMeasures":
         """`close` is None for the rows that were not examined, or hardly overlap."""
-        rows = [(1, one.layout, one.texture) if one else (0, 0, 0) for one in close]
+        rows = [(1, *astuple(one)) if one else (0, 0, 0, 0) for one in close]
         return cls(np.full(len(rows), crowd), scores, *np.array(rows, float).T)
 
 
@@ -53,6 +54,7 @@ class LibraryMeasures:
     kinship: np.ndarray  # how alike their lists of candidates are
     lookalikes: np.ndarray  # how well many designs fit each, as they do a common kind of pattern
     coverage: np.ndarray  # the share of all the items for which some design stands out
+    rivalry: np.ndarray  # how clearly each has a leader of its own, which is not the other's
 
 
 @dataclass(frozen=True)
@@ -82,11 +84,12 @@ class Setting:
     @property
     def terms(self) -> dict[str, list[str]]:
         """The measures that each route weighs."""
-        direct = ["constant", "examined", "layout", "texture"] + ["score"] * self.crowd
+        direct = ["constant", "examined", "layout", "texture", "contradiction"]
+        direct += ["score"] * self.crowd
         if not self.catalogue:
             return {"direct": direct, "library": ["constant", "both_stand_out"]}
         return {
-            "direct": [*direct, "kinship", "lookalikes"],
+            "direct": [*direct, "kinship", "lookalikes", "rivalry"],
             "library": ["constant", "shared", "coverage", "layout"],
         }
 

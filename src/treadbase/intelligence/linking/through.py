@@ -11,7 +11,7 @@ from treadbase.conventions import FRAME_HEIGHT, FRAME_WIDTH
 from treadbase.intelligence.linking.odds import LibraryMeasures
 from treadbase.intelligence.linking.profile import KEPT_DESIGNS, Candidates, Summary
 from treadbase.library.store import Store
-from treadbase.matching.verdict import FEWEST_FOR_A_CROWD
+from treadbase.matching.verdict import FEWEST_FOR_A_CROWD, NEAR_CROWD
 
 # A search's belief in a design grows by this much, in log odds, for each point of its score.
 SHARPNESS = 1.5
@@ -20,6 +20,9 @@ SLIGHTEST_CHANCE = 1e-4
 # Until there are many more items than this, a library is taken to explain this share of them.
 PRIOR_ITEMS, PRIOR_COVERAGE = 20, 0.4
 NO_DESIGN = 0
+# A leader this far ahead of its crowd is as clear as any, and a small chance that two searches
+# mean one design is enough for them not to be rivals.
+CLEAREST_LEAD, RIVALRY_POWER = 4.0, 4
 
 FRAME = FRAME_HEIGHT, FRAME_WIDTH
 OTHER_FOOT = geometry.centred(geometry.scaling(-1, 1), FRAME, FRAME)
@@ -64,6 +67,7 @@ class Through:
         self._same, self._beliefs = same, beliefs
         wide = np.array([search.among >= FEWEST_FOR_A_CROWD for search in searches])
         covered = stands_out[wide].any(1).sum() + PRIOR_ITEMS * PRIOR_COVERAGE
+        ahead = (listed[:, 0] - listed[:, NEAR_CROWD].mean(1)).filled(0).clip(0, CLEAREST_LEAD)
         self.measures = LibraryMeasures(
             catalogue=wide[0] & wide[1:],
             both_stand_out=in_common(stands_out),
@@ -71,6 +75,7 @@ class Through:
             kinship=in_common(leads),
             lookalikes=typical[0] + typical[1:],
             coverage=np.full(len(others), covered / (wide.sum() + PRIOR_ITEMS)),
+            rivalry=np.minimum(ahead[0], ahead[1:]) * (1 - in_common(beliefs)) ** RIVALRY_POWER,
         )
 
     def way(self, row: int, other: Candidates) -> Way | None:

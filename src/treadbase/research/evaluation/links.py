@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.optimize import minimize
 from scipy.special import expit
 
@@ -16,12 +17,12 @@ from treadbase.library.library import Library
 from treadbase.library.searching.search import Scope, Search
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Recipe
-from treadbase.research.evaluation.fid300 import Question, folds_of
+from treadbase.research.evaluation.fid300 import Question
 from treadbase.research.evaluation.retrieval import ids_of
 from treadbase.system.parallel import run_jobs
 from treadbase.system.progress import Progress, silent
 
-FOLDS = 5
+FAMILIES = 8  # of designs with a like texture, which are left out in turn
 PRECISION = 0.9
 RIDGE = 0.5  # on the weights of measures that have been scaled to a deviation of one
 
@@ -33,12 +34,20 @@ class Measured:
     questions: list[Question]
     direct: list[odds.DirectMeasures]
     through: dict[str, list[odds.LibraryMeasures]]  # by what the library holds
+    textures: np.ndarray  # (mark, channel): the sum of each one's windows
 
     @property
     def truth(self) -> np.ndarray:
         """(mark, mark): whether they show one design. Twins do."""
         designs = np.array([str(min(question.design)) for question in self.questions])
         return designs[:, None] == designs
+
+    @property
+    def families(self) -> np.ndarray:
+        """Each mark's. False links join related designs, so those are left out together."""
+        of_design = self.truth @ (self.textures / np.linalg.norm(self.textures, axis=1)[:, None])
+        tree = linkage(of_design / self.truth.sum(1, keepdims=True), "ward")
+        return fcluster(tree, FAMILIES, "maxclust")
 
 
 def measure(
@@ -65,7 +74,9 @@ def measure(
         "with their designs": batch.library_measures(library, [p.candidates for p in profiles]),
         "without their designs": batch.library_measures(library, without),
     }
-    return Measured(questions, list(batch.direct_measures(library, profiles, progress)), through)
+    direct = list(batch.direct_measures(library, profiles, progress))
+    textures = np.array([profile.description.texture.sum(0, float) for profile in profiles])
+    return Measured(questions, direct, through, textures)
 
 
 def fit(measured: Measured, marks: np.ndarray | None = None) -> odds.Weights:
@@ -86,8 +97,8 @@ def fit(measured: Measured, marks: np.ndarray | None = None) -> odds.Weights:
 
 def figures(measured: Measured) -> list[dict[str, object]]:
     """For `link`, which pools all pairs; and for one new item, as in a standing search."""
-    folds = np.array(folds_of(measured.questions, FOLDS))
-    by_fold = [fit(measured, folds != fold) for fold in range(FOLDS)]
+    folds = measured.families
+    by_fold = {fold: fit(measured, folds != fold) for fold in set(folds)}
     truth, others = measured.truth, ~np.eye(len(folds), dtype=bool)
     pairs, rows = np.triu_indices(len(folds), 1), []
     for holding, through in measured.through.items():
@@ -119,6 +130,7 @@ def _found(scores: np.ndarray, truth: np.ndarray, bar: float) -> dict[str, objec
 
     return {
         "found_at_90_per_cent_precision": per_cent(right[precise].max(initial=0), truth.sum()),
+        "bar_for_that": round(float(scores[order][precise].min()), 2) if precise.any() else None,
         "found_by_default": per_cent(proposed.sum(), truth.sum()),
         "precision_by_default": per_cent(proposed.sum(), len(proposed)),
     }

@@ -53,11 +53,10 @@ def cross_validated(questions: list[Question], folder: Path | None) -> list[Matc
     ]
 
 
-def without_folds(folder: Path | None) -> list[str]:
+def without_folds(folder: Path) -> list[str]:
     """The weights that saw real marks, and of which the shipped ones will be used all the same."""
-    return [
-        n for n in SAW_MARKS if not folder or not any(folder.glob(f"{n}-without-*.safetensors"))
-    ]
+    folded = {path.name.split("-without-")[0] for path in folder.glob("*-without-*.safetensors")}
+    return [name for name in SAW_MARKS if name not in folded]
 
 
 def scrambled(mark: Mark, seed: int) -> Mark:
