@@ -24,8 +24,9 @@ from treadbase.networks.runtime import fast_dtype
 UPRIGHT_DEGREES = (0, 16, -16, 8, -8)
 ANY_DEGREES = (0, 45, 22.5, -22.5, 11.25, -11.25, 33.75, -33.75)
 UPRIGHT_ROUGH, ANY_ROUGH = 3, 4  # So many of the first will do for the sketch.
-# The views that the backbone has of a mark, for as long as it can afford them.
-UPRIGHT_VIEWS, ANY_VIEWS = UPRIGHT_DEGREES, (0, 90, 45, -45, 22.5, -22.5)
+# The backbone has these views of a mark, or else its upright angles, for as many cells as it can
+# afford.
+ANY_VIEWS = (0, 90, 45, -45, 22.5, -22.5)
 UPRIGHT_CELLS, ANY_CELLS = 2400, 3600  # A whole sole has 1,500.
 WIDEST_CM = 17  # A view that is wider cannot be toe up, and is passed over.
 # Shoes come in sizes, and a photo has none. Nearer sizes are left to the fine alignment.
@@ -169,16 +170,14 @@ class Poses:
 
 def _affordable_views(rendition: Rendition, upright: bool) -> list[Frame]:
     """There is at least one."""
-    if upright:
-        first, views, budget = 0.0, UPRIGHT_VIEWS, UPRIGHT_CELLS
-    else:
-        # With its long side up a mark needs the smallest frame, and is likeliest to be toe up.
-        _, (width, height), degrees = cv2.minAreaRect(rendition.hull)
-        first, views, budget = 90 * (width > height) - degrees, ANY_VIEWS, ANY_CELLS
+    # With its long side up a mark needs the smallest frame, and is likeliest to be toe up.
+    _, (width, height), degrees = cv2.minAreaRect(rendition.hull)
+    first = 0 if upright else 90 * (width > height) - degrees
+    views, budget = (UPRIGHT_DEGREES, UPRIGHT_CELLS) if upright else (ANY_VIEWS, ANY_CELLS)
     frames = [Frame.around(rendition, first + angle) for angle in views]
     frames[1:] = [f for f in frames[1:] if f.covered.shape[1] * CELL_PX <= WIDEST_CM * PX_PER_CM]
     spent = np.cumsum([frame.covered.size for frame in frames])
-    return frames[: max(1, np.sum(spent <= budget))]
+    return frames[: max(1, int(np.sum(spent <= budget)))]
 
 
 def _turn_at(degrees: float, seen: list[Turn], steering: Steering, rendition: Rendition) -> Turn:
