@@ -27,7 +27,7 @@ def scattered_rings(seed):
     y, x = np.indices((600, 280))
     places = np.random.default_rng(seed).uniform(0, (600, 280), (260, 2))
     nearest = np.min([np.hypot(y - row, x - column) for row, column in places], 0)
-    sole = blur(tread("lattice", 4), 6) < 0.9
+    sole = blur(tread("bars", 6), 4) < 0.75
     return blur(~((abs(nearest - 7) < 2) & sole), 0.6)
 
 

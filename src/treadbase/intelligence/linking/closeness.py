@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import torch
+from scipy import ndimage
 
 from treadbase import geometry
 from treadbase.formats.images import blur
@@ -28,6 +29,8 @@ OVERLAP_POWER, TYPICAL_OVERLAP_CELLS = 0.25, 500
 FEWEST_CELLS, MARGIN_CELLS = 8, 2
 # The blur that removes a sensor's grain, the length of an edge, and the size of a part of a sole.
 GRAIN_PX, EDGE_CELLS, PART_CELLS = 1.1, 0.8, 3.0
+BARE, RIM_CELLS = 0.1, 3  # of the typical strength of edges; and how far an outline reaches in
+LEAST_TEXTURE = 0.17  # No real pair has much less, so the odds were not fitted for it.
 
 
 @dataclass(frozen=True)
@@ -79,28 +82,49 @@ def closeness(
 
     overlap = covered[box] * other_covered[box]
     own_detail, others_detail = _detail(own, overlap), _detail(others, overlap)
-    # The search chose the tone that suits the odd channels, so those agree even for strangers.
-    correlation = np.sum((_whitened(own_detail) * _whitened(others_detail))[:, :EVEN])
-    detail_share = (_share(own_detail, own) + _share(others_detail, others)) / 2
-    weight = (overlap.sum() / TYPICAL_OVERLAP_CELLS) ** OVERLAP_POWER
     laid = geometry.warp(_evened(mark.picture, mark.usable), to_other, REFERENCE_PX)
-    crossing = -np.vecdot(_edges(laid), _edges(_evened(other.picture, other.usable)))
-    contradiction = _nearby(np.maximum(crossing, 0) * covered * other_covered, PART_CELLS).max()
-    return Closeness(float(correlation * weight), 1 - detail_share, float(contradiction))
+    edges, other_edges = _Edges.of(laid), _Edges.of(_evened(other.picture, other.usable))
+    # The search chose the tone that suits the odd channels, so those agree even for strangers.
+    products = (_whitened(own_detail) * _whitened(others_detail))[:, :EVEN].sum(1)
+    is_bare = (np.minimum(edges.strength, other_edges.strength) < BARE) & (
+        covered * other_covered > 0.5
+    )
+    # Any two soles agree where they end, at bare ground or at outlines that were drawn alike.
+    is_outline = _around(is_bare) | (_around(covered < 0.5) & _around(other_covered < 0.5))
+    correlation = products[~is_outline[box].ravel()].sum()
+    weight = (overlap.sum() / TYPICAL_OVERLAP_CELLS) ** OVERLAP_POWER
+
+    detail_share = (_share(own_detail, own) + _share(others_detail, others)) / 2
+    crossing = np.maximum(-np.vecdot(edges.direction, other_edges.direction), 0)
+    contradiction = _nearby(crossing * covered * other_covered, PART_CELLS).max()
+    texture = max(1 - detail_share, LEAST_TEXTURE)
+    return Closeness(float(correlation * weight), texture, float(contradiction))
+
+
+@dataclass(frozen=True)
+class _Edges:
+    """By cell."""
+
+    direction: np.ndarray  # (row, column, 2), with its angle doubled, as long as it is clean
+    strength: np.ndarray  # as a share of what is typical
+
+    @classmethod
+    def of(cls, evened: np.ndarray) -> "_Edges":
+        across, down = cv2.Sobel(evened, -1, 1, 0), cv2.Sobel(evened, -1, 0, 1)
+        doubled = _nearby(by_cell(np.dstack([across**2 - down**2, 2 * across * down])), EDGE_CELLS)
+        energy = _nearby(by_cell(across**2 + down**2), EDGE_CELLS)
+        typical = energy.sum() / (np.sum(energy > 1e-6) + 1e-6) + 1e-9
+        quietened = energy + features.QUIET_SHARE * typical
+        return cls(doubled / quietened[..., None], energy / typical)
+
+
+def _around(cells: np.ndarray) -> np.ndarray:
+    return ndimage.binary_dilation(cells, iterations=RIM_CELLS)
 
 
 def _evened(picture: np.ndarray, usable: np.ndarray) -> np.ndarray:
     """Around zero, which it is wherever it is not usable."""
     return blur((features.even_out(picture, usable) - 0.5) * usable, GRAIN_PX)
-
-
-def _edges(evened: np.ndarray) -> np.ndarray:
-    """(row, column, 2): each cell's direction, with its angle doubled, as long as it is clean."""
-    across, down = cv2.Sobel(evened, -1, 1, 0), cv2.Sobel(evened, -1, 0, 1)
-    doubled = _nearby(by_cell(np.dstack([across**2 - down**2, 2 * across * down])), EDGE_CELLS)
-    energy = _nearby(by_cell(across**2 + down**2), EDGE_CELLS)
-    typical = energy.sum() / (np.sum(energy > 1e-6) + 1e-6)
-    return doubled / (energy + features.QUIET_SHARE * typical + 1e-9)[..., None]
 
 
 def _nearby(values: np.ndarray, sigma_cells: float) -> np.ndarray:
