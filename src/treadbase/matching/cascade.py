@@ -37,7 +37,7 @@ class Sieve:
         return max(self.fewest, int(self.share * library)) * (3 if upright else 1)
 
 
-AFTER_TEXTURE, AFTER_SKETCH = Sieve(2000, 0.15), Sieve(400, 0.02)
+AFTER_TEXTURE, AFTER_SKETCH = Sieve(2000, 0.3), Sieve(400, 0.02)
 AFTER_USUAL_SIZE = Sieve(100, 0.004)  # Only so many are tried at the other sizes too.
 # The head of the short list, whose second and third poses are aligned too.
 CAREFUL_SHARE, MOST_CAREFUL = 0.25, 60
