@@ -168,9 +168,9 @@ class Search:
             for name, text in self.scope.filters.items()
         ]
         notes += [note for completion in self.completions for note in completion.notes]
-        doubtful = all(c.holds_a_mark for c in self.completions) and not any(
-            candidate.stands_out for candidate in candidates
-        )
+        # A lead bears a scale out, unless that scale may have cut one sole into several marks.
+        is_borne_out = len(self.rankings) == 1 and any(c.stands_out for c in candidates)
+        doubtful = all(c.holds_a_mark for c in self.completions) and not is_borne_out
         for number, mark in enumerate(self.marks if self.together else self.marks[:1]):
             if mark.scale[0] is None and candidates:
                 assumed = candidates[0].poses[number] if self.together else candidates[0].pose

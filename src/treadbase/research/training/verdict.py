@@ -33,7 +33,7 @@ from treadbase.system.progress import Progress, silent
 
 # The share of marks for which each test itself expects the best look-alike to pass. The first
 # was chosen so that fewer than 1% do in cross-validation, upright or at any angle.
-FALSE_LEADS_AGAINST_RIVALS, FALSE_LEADS_ALONE = 0.02, 0.04
+FALSE_LEADS_AGAINST_RIVALS, FALSE_LEADS_ALONE = 0.02, 0.05
 FEWEST_TRUE_LEADERS = 3
 UNCONTRADICTED_SHARE = 0.75  # of true designs that lead, to stay under the cap on contradiction
 EPOCHS = 15
