@@ -247,7 +247,7 @@ def test_a_faint_mark_is_lifted_off_a_mottled_floor_of_two_colours(strength):
     mottle = blur(np.float32(smooth_noise(np.random.default_rng(0), 8, (700, 500)) > 0), 1)
     ground = np.array([0.2, 0.45, 0.3]) + mottle[..., None] * [0.55, 0.25, 0.1]
     ink = laid(1 - SOLES[0], (700, 500), (250, 350))[0]
-    photo = quantise(ground * (1 - strength * ink[..., None]))
+    photo = np.float32(ground * (1 - strength * ink[..., None]))
     plain = Mark.decode(encode_image(photo), Recipe().given(PX_PER_CM))
     found, view = find(plain).marks, (np.eye(3), plain.shape)
     assert len(found) == (strength > 0)

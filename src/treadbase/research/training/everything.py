@@ -23,6 +23,8 @@ from treadbase.research.training.prepare import Truth, prepare_photos
 from treadbase.research.training.ruler import train_ruler
 from treadbase.research.training.shoerinsics import Run
 from treadbase.research.training.tagger import train_tagger
+from treadbase.research.training.texture import fit_texture
+from treadbase.research.training.turns import fit_steering
 from treadbase.research.training.verdict import train_verdict
 from treadbase.soles.predictor import Predictor
 from treadbase.system.files import find_pictures, write_atomically
@@ -82,6 +84,8 @@ class Training:
             "renderer.safetensors": lambda: self._sole_run().train_renderer(),
             "tagger.safetensors": self._tagger,
             "projections.safetensors": self._projections,
+            "steering.safetensors": self._steering,
+            "texture.safetensors": self._texture,
             "ruler.safetensors": self._ruler,
             "finder.safetensors": self._finder,
             "verdict.safetensors": self._verdict,
@@ -168,6 +172,13 @@ class Training:
 
     def _projections(self) -> Path:
         return fit_matcher(self.work, self._prints(), self.step("Fitting the projections"))
+
+    def _steering(self) -> Path:
+        return fit_steering(self.work, self._prints(), self.step("Fitting the turns"))
+
+    def _texture(self) -> Path:
+        progress = self.step("Fitting the texture")
+        return fit_texture(self.work, self._prints(), self.plan.marks, progress=progress)
 
     def _ruler(self) -> Path:
         sources = MarkSources(self._prints(), self._others())
