@@ -15,9 +15,6 @@ from treadbase.library.library import Library
 from treadbase.system.parallel import run_jobs
 from treadbase.system.progress import Progress, silent
 
-# Pooling lowers false pairs more than true ones, so its bar is this much lower for like precision.
-POOLING_CAUTION = 1.25
-
 
 @dataclass(frozen=True)
 class LinkedPair:
@@ -42,7 +39,7 @@ def link_all(
     scores = pooled(routes.scores)
     pairs = [
         LinkedPair(a, b, float(scores[a, b]), odds.route(routes, (a, b)) or "series")
-        for a, b in np.argwhere(np.triu(scores >= pooled_bar(len(profiles)), 1)).tolist()
+        for a, b in np.argwhere(np.triu(scores >= odds.bar(len(profiles)), 1)).tolist()
     ]
     return sorted(pairs, key=lambda pair: (-pair.score, -routes.scores[pair.first, pair.second]))
 
@@ -77,8 +74,3 @@ def both_ways(each: Sequence[odds.Routes]) -> odds.Routes:
         return (square + square.T) / 2
 
     return odds.Routes(mean([r.direct for r in each]), mean([r.library for r in each]))
-
-
-def pooled_bar(marks: int) -> float:
-    """The least pooled score that stands out."""
-    return odds.bar(marks) - POOLING_CAUTION

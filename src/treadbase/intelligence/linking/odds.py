@@ -20,7 +20,8 @@ Route = Literal["direct", "library", "both"]
 
 WEIGHTS_FILE = shipped.FOLDER / "links.json"
 FITTED_AMONG = 150  # marks
-# The least score of a proposed link, at which about nine in ten were true among those marks.
+# The least score of a proposed link. Nine in ten were true among those marks, in the worst
+# setting, with each family of designs left out of the fit.
 BAR = 1.0
 
 
@@ -90,7 +91,7 @@ class Setting:
             return {"direct": direct, "library": ["constant", "both_stand_out"]}
         return {
             "direct": [*direct, "kinship", "lookalikes", "rivalry"],
-            "library": ["constant", "shared", "coverage", "layout"],
+            "library": ["constant", "shared", "coverage", "contradiction"],
         }
 
 

@@ -109,11 +109,12 @@ def figures(measured: Measured) -> list[dict[str, object]]:
         ]
         alone = np.concatenate([each.scores for each in routes])
         together = pooled(batch.both_ways(routes).scores)[pairs]
-        for method, scores, true, bar in (
-            ("pooled", together, truth[pairs], batch.pooled_bar(len(folds))),
-            ("one new item", alone, truth[others], odds.bar(len(folds))),
+        for method, scores, true in (
+            ("pooled", together, truth[pairs]),
+            ("one new item", alone, truth[others]),
         ):
-            rows.append({"library": holding, "method": method} | _found(scores, true, bar))
+            found = _found(scores, true, odds.bar(len(folds)))
+            rows.append({"library": holding, "method": method} | found)
     return rows
 
 
