@@ -70,7 +70,7 @@ def kill_server(folder: Path, kills: int, rng: random.Random, progress: Progress
 
     with serving(folder) as server:
         _wait_for_jobs(server, folder)
-    jobs = Counter(job.state for job in Jobs(folder).recent(most_ended=kills * CLIENTS))
+    jobs = Counter(job.state for job in Jobs(folder).recent("search", most_ended=kills * CLIENTS))
     tally.note = ", ".join(f"{count} searches {state}" for state, count in jobs.items())
     tally.acknowledged = acknowledged()
     tally.lost = audit.problems(folder) + [lost for c in clients for lost in c.losses(folder)]
@@ -131,9 +131,10 @@ def kill_commands(
 
 
 def _wait_for_jobs(server: Server, folder: Path) -> None:
+    """The clients' own. Standing searches would first compare every mark that was uploaded."""
     server.wait_until_ready()
     jobs = Jobs(folder)
-    for job in jobs.recent(most_ended=0):
+    for job in jobs.recent("search", most_ended=0):
         jobs.wait(job.id)
 
 
