@@ -26,7 +26,6 @@ def answers(tmp_path_factory):
 
 
 def test_real_marks_find_their_designs_and_seldom_a_false_lead(answers):
-    print([(a.design_rank, a.stands_out, a.false_lead) for a in answers])
     assert sum(answer.design_rank == 1 for answer in answers) >= 24
     assert retrieval.mean_log_rank(answers) < 0.3
     assert sum(answer.stands_out for answer in answers) >= 13
