@@ -81,7 +81,7 @@ def test_a_mark_links_only_to_its_own_design_and_lies_on_it_in_either_tone(linke
 def test_a_mark_with_no_ruler_is_linked_whichever_of_the_two_comes_first(linker, scenes):
     matcher, (scaled, _) = linker.library.matcher, step(SOLES[1], 0, seed=1)
     outlined = Recipe(steps=scaled.recipe.every(Outline))
-    mark = replace(scaled, recipe=outlined, likely_px_per_cm=PX_PER_CM / 1.6)
+    mark = replace(scaled, recipe=outlined, likely_px_per_cm=PX_PER_CM / 1.7)
     guessed, index = profile_of(matcher, "mark", mark, None), ProfileIndex.of(scenes)
     assert linker.links(guessed, index) == []
     fitted = linker.at_its_best_scale(guessed, mark, None, [index.held()])

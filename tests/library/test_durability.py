@@ -153,8 +153,7 @@ def test_a_cluster_finds_the_same_candidates_though_a_worker_dies(
     address, workers = cluster
     filler.fill(library.store, 150, library.matcher.decoys)
     monkeypatch.setattr(shards, "SHARD_SLOTS", 16)
-    monkeypatch.setattr(cascade, "SKETCHED_ABOVE", 0)
-    monkeypatch.setattr(cascade, "SKETCH_KEEPS", 40)
+    monkeypatch.setattr(cascade, "AFTER_SKETCH", cascade.Sieve(15, 0))
     sent, packed = [], shards.Shards._packed
     monkeypatch.setattr(
         shards.Shards, "_packed", lambda *arguments: sent.append(1) or packed(*arguments)

@@ -45,7 +45,8 @@ def cross_validated(questions: list[Question], folder: Path | None) -> list[Matc
         return [folder / f"{name}-without-{k}.safetensors" for k in folds_of(questions, count)]
 
     if len(without_folds(folder)) == len(SAW_MARKS):
-        raise UsageError(f"{folder}: it holds no folds; run `train` with --folds")
+        commands = " or ".join(f"`train {name}`" for name in SAW_MARKS)
+        raise UsageError(f"{folder}: it holds no folds; give --folds to {commands}")
     files = zip(*(without(*part) for part in SAW_MARKS.items()), strict=True)
     return [
         Matcher(finder_file=finder, verdict_file=verdict, texture_file=texture)
