@@ -10,6 +10,7 @@ and both tones: *even* channels ignore the tone, and *odd* ones change sign with
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -22,6 +23,7 @@ from treadbase.matching.layout import (
     DEEP_IN_SKETCH,
     EVEN,
     ODD,
+    REFERENCE_CELLS,
     REFERENCE_PX,
     STANDARD_TO_REFERENCE,
     STORED_UNIT,
@@ -104,6 +106,18 @@ def fine_cells(picture: np.ndarray, covered: np.ndarray | None = None) -> torch.
     """Those of `Raw.of` alone, in under half the time."""
     fine = _channels_last(stages_of(picture, FINE_STAGE)[FINE_STAGE])
     return _high_passed(fine, _cover(fine, covered), FINE_HIGH_PASS)
+
+
+def by_cell(pixels: np.ndarray) -> np.ndarray:
+    """The mean in each cell of a picture in a reference's frame."""
+    cells = REFERENCE_CELLS[::-1]
+    return cv2.resize(pixels.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
+
+
+def nearby(values: np.ndarray, sigma_cells: float) -> np.ndarray:
+    """Each cell's Gaussian sum of those around it, with nothing beyond the edge."""
+    values = np.ascontiguousarray(values, np.float32)
+    return cv2.GaussianBlur(values, (0, 0), sigma_cells, borderType=cv2.BORDER_CONSTANT)
 
 
 def even_out(image: np.ndarray, usable: np.ndarray) -> np.ndarray:

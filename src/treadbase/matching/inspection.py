@@ -14,6 +14,7 @@ import torch.nn.functional as F
 
 from treadbase import geometry
 from treadbase.matching import features
+from treadbase.matching.features import by_cell, nearby
 from treadbase.matching.layout import (
     CELL_PX,
     EVEN,
@@ -80,14 +81,14 @@ def inspect(rendition: Rendition, placement: Placement, stored: np.ndarray) -> I
     sliding = _agreements(_laid_flat(placement), reference, FLOW_REACH)
     mark = _redrawn(rendition, placement, _flow(sliding))
 
-    covered = _window(mark.covered, PATCH_WINDOW) + 1e-3
+    covered = nearby(mark.covered, PATCH_WINDOW) + 1e-3
 
     def mean(values: np.ndarray) -> np.ndarray:
-        return _window(values, PATCH_WINDOW) / covered
+        return nearby(values, PATCH_WINDOW) / covered
 
     products = mark.cells * reference
     exact = mean(products.sum(2))
-    nudged = mean(_window(_agreements(mark.cells, reference, 1), NUDGE_WINDOW).max(2))
+    nudged = mean(nearby(_agreements(mark.cells, reference, 1), NUDGE_WINDOW).max(2))
     mark_detail, reference_detail = _detail(mark.cells), _detail(reference)
     mark_energy = np.square(mark.cells).sum(2)
     measures = Measures(
@@ -95,7 +96,7 @@ def inspect(rendition: Rendition, placement: Placement, stored: np.ndarray) -> I
         in_detail=mean((mark_detail * reference_detail).sum(2)),
         gain_from_nudging=nudged - exact,
         in_tone=mean(products[..., EVEN:].sum(2)),
-        at_best_slide=_window(sliding, PATCH_WINDOW).max(2) / covered,
+        at_best_slide=nearby(sliding, PATCH_WINDOW).max(2) / covered,
         in_kind=mean(sliding.mean(2)),
         reference_energy=mean(np.square(reference).sum(2) * mark.covered),
         mark_strength=mean(mark.strength),
@@ -104,7 +105,7 @@ def inspect(rendition: Rendition, placement: Placement, stored: np.ndarray) -> I
         coherence=_coherence(mark),
         covered=covered,
     )
-    return Inspection(_by_patch(np.dstack(measures)), _by_patch(_window(mark.covered, 1)))
+    return Inspection(_by_patch(np.dstack(measures)), _by_patch(nearby(mark.covered, 1)))
 
 
 def _laid_flat(placement: Placement) -> np.ndarray:
@@ -127,7 +128,7 @@ def _redrawn(rendition: Rendition, placement: Placement, flow: np.ndarray) -> _R
         rendition.evened, sources, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT
     )
     usable = cv2.remap(rendition.usable.astype(np.float32), sources, None, cv2.INTER_LINEAR)
-    covered = _by_cell(usable)
+    covered = by_cell(usable)
     toned = 1 - picture if placement.inverted else picture
 
     # The backbone is most of the cost, so it sees only the rows on which the mark lies.
@@ -151,7 +152,7 @@ def _agreements(mark: np.ndarray, reference: np.ndarray, reach: int) -> np.ndarr
 
 def _flow(sliding: np.ndarray) -> np.ndarray:
     """A smooth flow in pixels, which follows the slides of the parts that agree well."""
-    agreement = _window(sliding, FLOW_WINDOW)
+    agreement = nearby(sliding, FLOW_WINDOW)
     span = np.arange(-FLOW_REACH, FLOW_REACH + 1, dtype=np.float32)
     slides = np.dstack(np.meshgrid(span, span)).reshape(-1, 2)
     best = np.maximum(agreement.max(2, keepdims=True), 1e-3)
@@ -159,8 +160,8 @@ def _flow(sliding: np.ndarray) -> np.ndarray:
     votes = np.maximum(merit, 0) ** VOTE_POWER  # (row, column, slide)
     chosen = votes @ slides / (votes.sum(2, keepdims=True) + 1e-9)
     trust = best**TRUST_POWER
-    total = _window(trust, FLOW_SMOOTHING)[..., None] + 1e-6
-    return cv2.resize(CELL_PX * _window(chosen * trust, FLOW_SMOOTHING) / total, REFERENCE_PX[::-1])
+    total = nearby(trust, FLOW_SMOOTHING)[..., None] + 1e-6
+    return cv2.resize(CELL_PX * nearby(chosen * trust, FLOW_SMOOTHING) / total, REFERENCE_PX[::-1])
 
 
 def _coherence(mark: _Redrawn) -> np.ndarray:
@@ -169,23 +170,14 @@ def _coherence(mark: _Redrawn) -> np.ndarray:
     across, down = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
     # With its angle doubled, a gradient adds to that of a rib's other side, and does not cancel it.
     doubled_angle = np.dstack([across**2 - down**2, 2 * across * down])
-    directed = np.linalg.norm(_window(_by_cell(doubled_angle), EDGE_WINDOW), axis=2)
-    energy = _by_cell(across**2 + down**2)
-    total = _window(energy * mark.covered, COHERENCE_WINDOW) + 1e-6
-    return _window(directed * mark.covered, COHERENCE_WINDOW) / total
+    directed = np.linalg.norm(nearby(by_cell(doubled_angle), EDGE_WINDOW), axis=2)
+    energy = by_cell(across**2 + down**2)
+    total = nearby(energy * mark.covered, COHERENCE_WINDOW) + 1e-6
+    return nearby(directed * mark.covered, COHERENCE_WINDOW) / total
 
 
 def _detail(cells: np.ndarray) -> np.ndarray:
     return cells - cv2.GaussianBlur(cells, (0, 0), DETAIL_WINDOW)
-
-
-def _window(values: np.ndarray, sigma_cells: float) -> np.ndarray:
-    values = np.ascontiguousarray(values, np.float32)
-    return cv2.GaussianBlur(values, (0, 0), sigma_cells, borderType=cv2.BORDER_CONSTANT)
-
-
-def _by_cell(pixels: np.ndarray) -> np.ndarray:
-    return cv2.resize(pixels, REFERENCE_CELLS[::-1], interpolation=cv2.INTER_AREA)
 
 
 def _by_patch(cells: np.ndarray) -> np.ndarray:

@@ -43,6 +43,8 @@ class Ranking:
         self._cascades = [cascades_of(mark) for mark in marks]  # by mark, and then by scale
         self._refine(wanted)
         self.scores = self._combined()
+        # By mark, and then by row.
+        self._best_scales = [np.argmax([c.scores for c in own], 0) for own in self._cascades]
         self._inspections: dict[int, list[Inspection]] = {}
 
     def with_decoys(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
@@ -98,7 +100,7 @@ class Ranking:
 
     def _cascade(self, mark: int, row: int) -> Cascade:
         """The scale at which a mark fits a reference best."""
-        return max(self._cascades[mark], key=lambda cascade: cascade.scores[row])
+        return self._cascades[mark][self._best_scales[mark][row]]
 
 
 def _best_of(cascades: list[Cascade]) -> np.ndarray:

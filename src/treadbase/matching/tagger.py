@@ -10,10 +10,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from treadbase.matching.features import reference_picture
+from treadbase.matching.features import reference_picture, stages_of
 from treadbase.matching.tags import WORDS, ZONES
 from treadbase.networks import backbone
-from treadbase.networks.runtime import to_batch
 from treadbase.networks.weights import Network, load_network
 from treadbase.shipped import TAGGER
 
@@ -66,8 +65,7 @@ def shipped_tagger() -> Tagger:
 
 def backbone_maps(standard: np.ndarray) -> list[torch.Tensor]:
     """The backbone's first three stages, for a depth or a print in the standard frame."""
-    picture = to_batch([reference_picture(standard)])
-    return backbone.backbone_features(picture, backbone.DEPTHS[:STAGES])
+    return stages_of(reference_picture(standard))
 
 
 def cells_of(maps: list[torch.Tensor]) -> torch.Tensor:

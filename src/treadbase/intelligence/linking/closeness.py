@@ -18,7 +18,7 @@ from treadbase import geometry
 from treadbase.formats.images import blur
 from treadbase.intelligence.linking.profile import Profile
 from treadbase.matching import features
-from treadbase.matching.features import Projections
+from treadbase.matching.features import Projections, by_cell, nearby
 from treadbase.matching.layout import CELL_PX, EVEN, REFERENCE_CELLS, REFERENCE_PX
 from treadbase.matching.query import Rendition
 
@@ -42,13 +42,6 @@ class Closeness:
     contradiction: float  # how plainly their edges cross, in the part where they most do
 
 
-def by_cell(pixels: np.ndarray) -> np.ndarray:
-    """The mean in each cell of a picture in a reference's frame."""
-    return cv2.resize(
-        pixels.astype(np.float32), REFERENCE_CELLS[::-1], interpolation=cv2.INTER_AREA
-    )
-
-
 @torch.inference_mode()
 def closeness(
     projections: Projections,
@@ -60,7 +53,8 @@ def closeness(
     """`to_other` leads from the mark's picture to the other's. None if they hardly overlap."""
     covered = by_cell(geometry.warp(mark.usable, to_other, REFERENCE_PX))
     other_covered = by_cell(other.usable)
-    shared = np.argwhere(covered * other_covered > 0.1)
+    both = covered * other_covered
+    shared = np.argwhere(both > 0.1)
     if len(shared) < FEWEST_CELLS:
         return None
     top, left = np.maximum(shared.min(0) - MARGIN_CELLS, 0)
@@ -80,15 +74,13 @@ def closeness(
     own = cells * other_covered[box][..., None]
     others = other.description.fine.transpose(0, 2, 1)[box] * covered[box][..., None]
 
-    overlap = covered[box] * other_covered[box]
+    overlap = both[box]
     own_detail, others_detail = _detail(own, overlap), _detail(others, overlap)
     laid = geometry.warp(_evened(mark.picture, mark.usable), to_other, REFERENCE_PX)
     edges, other_edges = _Edges.of(laid), _Edges.of(_evened(other.picture, other.usable))
     # The search chose the tone that suits the odd channels, so those agree even for strangers.
     products = (_whitened(own_detail) * _whitened(others_detail))[:, :EVEN].sum(1)
-    is_bare = (np.minimum(edges.strength, other_edges.strength) < BARE) & (
-        covered * other_covered > 0.5
-    )
+    is_bare = (np.minimum(edges.strength, other_edges.strength) < BARE) & (both > 0.5)
     # Any two soles agree where they end, at bare ground or at outlines that were drawn alike.
     is_outline = _around(is_bare) | (_around(covered < 0.5) & _around(other_covered < 0.5))
     correlation = products[~is_outline[box].ravel()].sum()
@@ -96,7 +88,7 @@ def closeness(
 
     detail_share = (_share(own_detail, own) + _share(others_detail, others)) / 2
     crossing = np.maximum(-np.vecdot(edges.direction, other_edges.direction), 0)
-    contradiction = _nearby(crossing * covered * other_covered, PART_CELLS).max()
+    contradiction = nearby(crossing * both, PART_CELLS).max()
     texture = max(1 - detail_share, LEAST_TEXTURE)
     return Closeness(float(correlation * weight), texture, float(contradiction))
 
@@ -111,8 +103,8 @@ class _Edges:
     @classmethod
     def of(cls, evened: np.ndarray) -> "_Edges":
         across, down = cv2.Sobel(evened, -1, 1, 0), cv2.Sobel(evened, -1, 0, 1)
-        doubled = _nearby(by_cell(np.dstack([across**2 - down**2, 2 * across * down])), EDGE_CELLS)
-        energy = _nearby(by_cell(across**2 + down**2), EDGE_CELLS)
+        doubled = nearby(by_cell(np.dstack([across**2 - down**2, 2 * across * down])), EDGE_CELLS)
+        energy = nearby(by_cell(across**2 + down**2), EDGE_CELLS)
         typical = energy.sum() / (np.sum(energy > 1e-6) + 1e-6) + 1e-9
         quietened = energy + features.QUIET_SHARE * typical
         return cls(doubled / quietened[..., None], energy / typical)
@@ -127,13 +119,9 @@ def _evened(picture: np.ndarray, usable: np.ndarray) -> np.ndarray:
     return blur((features.even_out(picture, usable) - 0.5) * usable, GRAIN_PX)
 
 
-def _nearby(values: np.ndarray, sigma_cells: float) -> np.ndarray:
-    return cv2.GaussianBlur(values, (0, 0), sigma_cells, borderType=cv2.BORDER_CONSTANT)
-
-
 def _detail(cells: np.ndarray, cover: np.ndarray) -> np.ndarray:
-    share = cover / (_nearby(cover, TEXTURE_CELLS) + 1e-3)
-    return cells - _nearby(np.ascontiguousarray(cells), TEXTURE_CELLS) * share[..., None]
+    share = cover / (nearby(cover, TEXTURE_CELLS) + 1e-3)
+    return cells - nearby(cells, TEXTURE_CELLS) * share[..., None]
 
 
 def _whitened(cells: np.ndarray) -> np.ndarray:

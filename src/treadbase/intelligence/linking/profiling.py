@@ -6,7 +6,6 @@ import numpy as np
 from treadbase import geometry
 from treadbase.errors import InputError
 from treadbase.formats.images import as_float, quantise
-from treadbase.intelligence.linking.closeness import by_cell
 from treadbase.intelligence.linking.profile import KEPT_DESIGNS, Candidates, Kind, Profile
 from treadbase.library.results import Candidate, SearchResult
 from treadbase.marks.mark import Mark
@@ -129,7 +128,7 @@ def _stretched(picture: np.ndarray, usable: np.ndarray) -> np.ndarray:
 def _described(matcher: Matcher, picture: np.ndarray, usable: np.ndarray) -> Description:
     """Unlike a reference's, its cells are empty outside it, or its edge would be a pattern."""
     evened = Rendition(picture, usable, np.eye(3), PX_PER_CM).evened
-    covered = by_cell(usable)
+    covered = features.by_cell(usable)
     raw = features.Raw.of(evened, covered)
     windows = matcher.texture.of_mark(chequered(raw.windows)) * chequered(raw.is_covered)[:, None]
     plain, _ = features.describe(raw.cells, windows, matcher.projections)

@@ -68,14 +68,15 @@ class Through:
         wide = np.array([search.among >= FEWEST_FOR_A_CROWD for search in searches])
         covered = stands_out[wide].any(1).sum() + PRIOR_ITEMS * PRIOR_COVERAGE
         ahead = (listed[:, 0] - listed[:, NEAR_CROWD].mean(1)).filled(0).clip(0, CLEAREST_LEAD)
+        one_design = in_common(beliefs)
         self.measures = LibraryMeasures(
             catalogue=wide[0] & wide[1:],
             both_stand_out=in_common(stands_out),
-            shared=np.log(in_common(beliefs) + SLIGHTEST_CHANCE),
+            shared=np.log(one_design + SLIGHTEST_CHANCE),
             kinship=in_common(leads),
             lookalikes=typical[0] + typical[1:],
             coverage=np.full(len(others), covered / (wide.sum() + PRIOR_ITEMS)),
-            rivalry=np.minimum(ahead[0], ahead[1:]) * (1 - in_common(beliefs)) ** RIVALRY_POWER,
+            rivalry=np.minimum(ahead[0], ahead[1:]) * (1 - one_design) ** RIVALRY_POWER,
         )
 
     def way(self, row: int, other: Candidates) -> Way | None:
