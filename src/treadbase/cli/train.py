@@ -36,16 +36,22 @@ def prepare(
         Path | None, typer.Option(help="Labels or true prints that lie on the photos.")
     ] = None,
     depth: Annotated[Path | None, typer.Option(help="Depth maps that lie on the photos.")] = None,
+    designs: Annotated[
+        Path | None, typer.Option(help="A library of the photos, which says which are colourways.")
+    ] = None,
     exclude: Exclude = None,
 ) -> None:
     """Stand real photos up, with their masks, pseudo-albedo and any truth about them.
 
     Example: treadbase train prepare photos --out real
     """
+    from treadbase.library.library import Library
+    from treadbase.research.training.colourways import add_colourways
     from treadbase.research.training.prepare import Truth, prepare_photos
     from treadbase.soles.predictor import Predictor
 
     paths = pictures_in(photos, exclude)
+    library = Library(designs, create=False) if designs else None
     files = [pictures_in([folder] if folder else []) for folder in (labels, depth)]
     truth = Truth(*({path.stem: path for path in found} for found in files))
     with working("Preparing") as progress:
@@ -53,6 +59,9 @@ def prepare(
             if error:
                 say(f"{path}: left out, {error}")
             progress(done, len(paths))
+    if library is not None:
+        with working("Laying colourways") as progress:
+            say(f"{add_colourways(out, library, progress)} photos have a colourway")
 
 
 @app.command()
@@ -65,6 +74,9 @@ def shoerinsics(
     ] = None,
     preset: PresetName = "standard",
     steps: StageSteps = None,
+    last_steps: Annotated[
+        int | None, typer.Option(min=1, help="Of the last stage alone, as for a quick ablation.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Train a decomposer by the paper's stages, with its baselines and ablations.
@@ -74,13 +86,15 @@ def shoerinsics(
     from treadbase.research.training.shoerinsics import Run
 
     names = console.chosen_methods(method, METHODS, "shoerinsics")
+    sizes = _sized(preset, steps)
+    sizes = replace(sizes, steps=(*sizes.steps[:3], last_steps or sizes.steps[3]))
     with ExitStack() as bar:
 
         def next_stage(label: str) -> console.Progress:
             bar.close()
             return bar.enter_context(working(label))
 
-        run = Run(out, _sized(preset, steps), synthetic, real or [], seed, next_stage)
+        run = Run(out, sizes, synthetic, real or [], seed, next_stage)
         for name in names:
             say(f"The weights are in {run.train(name)}")
 

@@ -83,3 +83,10 @@ class PatchDiscriminator(nn.Sequential):
 def normalise_channels(maps: torch.Tensor) -> torch.Tensor:
     """Give each cell's channels zero mean and unit spread, with nothing learned."""
     return F.layer_norm(maps.permute(0, 2, 3, 1), maps.shape[1:2]).permute(0, 3, 1, 2)
+
+
+def local_mean(values: torch.Tensor, mask: torch.Tensor, cell_px: int) -> torch.Tensor:
+    """Of (N, 1, H, W) values, over the mask's pixels in a square of five cells."""
+    sums = F.avg_pool2d(F.avg_pool2d(torch.cat([values * mask, mask], 1), cell_px), 5, 1, 2)
+    total, share = sums.split(1, dim=1)
+    return F.interpolate(total / (share + 1e-3), values.shape[-2:], mode="bilinear")

@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
-import torch.nn.functional as F
 from torch import nn
 
 from treadbase.conventions import LIGHT_CLASSES
 from treadbase.networks import backbone
-from treadbase.networks.blocks import Decoder, Residual, conv_block, normalise_channels
+from treadbase.networks.blocks import Decoder, Residual, conv_block, local_mean, normalise_channels
 from treadbase.soles.intrinsics import Intrinsics, SoleNetwork
 from treadbase.soles.survey import Glance, Surroundings, Survey
 
@@ -122,14 +121,7 @@ def _local_contrast(photo: torch.Tensor, mask: torch.Tensor) -> tuple[torch.Tens
 
     The second makes relief as plain on black or white rubber as on grey.
     """
-
-    def local_mean(values: torch.Tensor) -> torch.Tensor:
-        """Over the sole's pixels in a square of 40."""
-        sums = F.avg_pool2d(F.avg_pool2d(torch.cat([values * mask, mask], 1), 8), 5, 1, 2)
-        total, share = sums.split(1, dim=1)
-        return F.interpolate(total / (share + 1e-3), values.shape[-2:], mode="bilinear")
-
     brightness = torch.log(photo.mean(1, keepdim=True).clamp(min=0) + BLACK_LEVEL)
-    ratio = (brightness - local_mean(brightness)) * mask
-    spread = local_mean(ratio.abs()) + NOISE_LEVEL
+    ratio = (brightness - local_mean(brightness, mask, cell_px=8)) * mask
+    spread = local_mean(ratio.abs(), mask, cell_px=8) + NOISE_LEVEL
     return 2 * ratio, (ratio / spread).clamp(-5, 5) * 0.7

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from treadbase.conventions import PX_PER_MM
 from treadbase.formats.images import blur
 from treadbase.research.synthesis import motifs, moulded, patterns
 from treadbase.research.synthesis.fields import (
@@ -32,14 +33,17 @@ MOTIFS = (
 )
 WAIST_MM = 180  # from the toe
 FOREFOOT, HEEL = Y < 130, Y > 230
-LEAST_CONTACT = 0.1  # of each of those. Nobody could walk on less.
+LEAST_CONTACT = 0.1  # of each of those. Nobody could walk on less, but for studs.
+SHARE_STUDDED, STUDS_APART_MM = 0.04, 34
 
 
 def random_layout(rng: Generator) -> Layout:
-    """One of the four families, in roughly the shares that shops have."""
-    families = (moulded.zoned_layout, running_layout, lugged_layout, slab_layout)
+    """One of the families, in roughly the shares that shops have."""
+    if rng.random() < SHARE_STUDDED:
+        return studded_layout(rng)
+    families = (moulded.zoned_layout, running_layout, lugged_layout, slab_layout, sculpted_layout)
     while True:
-        layout = families[rng.choice(len(families), p=[0.38, 0.25, 0.15, 0.22])](rng)
+        layout = families[rng.choice(len(families), p=[0.34, 0.22, 0.14, 0.18, 0.12])](rng)
         if all(_contact_share(layout, end) > LEAST_CONTACT for end in (FOREFOOT, HEEL)):
             return layout
 
@@ -117,6 +121,45 @@ def slab_layout(rng: Generator) -> Layout:
         if rng.random() < chance:
             feature(rng, layout)
     return layout
+
+
+def sculpted_layout(rng: Generator) -> Layout:
+    """Foam that is cut deep into bars or blocks, with skins of rubber that lie flush on it."""
+    mask, inner = moulded.blank(rng)
+    along, across = turned(rng.normal(0, 0.15), 0, rng.uniform(0, 40))
+    phase = across + along**2 * rng.normal(0, 0.003) + rng.uniform(0, 3) * noise(rng, 120)
+    blocks = patterns.stripes(phase, rng.uniform(16, 36), rng.uniform(0.45, 0.8))
+    if rng.random() < 0.4:
+        lengthwise = X + 6 * noise(rng, 200) + rng.uniform(0, 30)
+        blocks = np.minimum(blocks, patterns.stripes(lengthwise, rng.uniform(22, 60), 0.8))
+    recess = rng.uniform(4, 13) * ramp(-blocks, log_uniform(rng, 1.5, 7))
+    skins = _pods(rng, inner)
+    if rng.random() < 0.6:
+        recess += mould(rng, _any_pattern(rng), rng.uniform(0.2, 1.2))
+    has_skin = (skins > 0) & (recess < log_uniform(rng, 1, 15))
+    parts = np.where(has_skin, ZONES + 2 * (Y > WAIST_MM), MIDSOLE).astype(np.int32)
+    return Layout(mask, inner, recess.astype(np.float32), parts)
+
+
+def studded_layout(rng: Generator) -> Layout:
+    """A football boot or a golf shoe: studs or blades on a ribbed plate."""
+    mask, inner = moulded.blank(rng)
+    studs = np.zeros(SHAPE, np.uint8)
+    inset, length, width = rng.uniform(10, 17), rng.uniform(3, 9), rng.uniform(2, 4)
+    places = np.argwhere((np.abs(inner - inset) < 0.5) | (inner > 2.5 * inset))
+    taken: list[np.ndarray] = []
+    for place in rng.permutation(places)[:400]:
+        is_apart = all(np.hypot(*place - other) > STUDS_APART_MM * PX_PER_MM for other in taken)
+        if is_apart and abs(Y[place[0], 0] - WAIST_MM) > 35:
+            taken.append(place)
+            axes = round(width * PX_PER_MM), round(length * PX_PER_MM)
+            cv2.ellipse(studs, place[::-1].tolist(), axes, rng.normal(0, 35), 0, 360, [1], -1)
+    height_mm, tops = rng.uniform(5, 13), distance_mm(studs > 0)
+    recess = height_mm * ramp(-tops, rng.uniform(2, 6))
+    recess += mould(rng, _broad_pattern(rng), rng.uniform(0.5, 3)) * ramp(-tops - 4, 3)
+    plate = np.where(noise(rng, 150) > 0.5, ARCH, MIDSOLE)
+    parts = np.where(recess < height_mm * rng.uniform(0.3, 1), ZONES, plate).astype(np.int32)
+    return Layout(mask, inner, recess.astype(np.float32), parts)
 
 
 def sloped(rng: Generator, layout: Layout) -> Layout:

@@ -9,6 +9,9 @@ from numpy.random import Generator
 from treadbase.research.synthesis.randomness import log_uniform
 from treadbase.soles.lighting import lamp_azimuths
 
+# In a light tent the lamps add little to the surround, and only the hollows' shade shows relief.
+SHARE_IN_TENT, TENT_STRENGTH = 0.3, (0.02, 0.2)
+
 
 @dataclass(frozen=True)
 class Lamp:
@@ -40,12 +43,13 @@ def paper_light(number: int) -> Light:
 
 def studio_light(rng: Generator, number: int) -> Light:
     """Soft boxes near the numbered light's bulbs, and often a fill from beside the camera."""
+    strength = log_uniform(rng, *TENT_STRENGTH) if rng.random() < SHARE_IN_TENT else 1
     boxes = [
         Lamp(
             azimuth_degrees=bulb.azimuth_degrees + rng.uniform(-22, 22),
             elevation_degrees=rng.uniform(20, 70),
             spread_degrees=rng.uniform(12, 32),
-            power=log_uniform(rng, 1, 25),
+            power=strength * log_uniform(rng, 1, 25),
         )
         for bulb in paper_light(number)
     ]
@@ -55,7 +59,7 @@ def studio_light(rng: Generator, number: int) -> Light:
             azimuth_degrees=rng.uniform(0, 360),
             elevation_degrees=rng.uniform(70, 90),
             spread_degrees=rng.uniform(16, 40),
-            power=log_uniform(rng, 0.5, 16),
+            power=strength * log_uniform(rng, 0.5, 16),
         )
         boxes.append(fill)
     return tuple(boxes)

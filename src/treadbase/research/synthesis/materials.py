@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from treadbase.formats.images import blur, to_linear
 from treadbase.research.synthesis import patterns
-from treadbase.research.synthesis.fields import Y, engraved_word, noise, ramp
+from treadbase.research.synthesis.fields import X, Y, engraved_word, noise, ramp
 from treadbase.research.synthesis.moulded import ARCH, MIDSOLE, UPPER, ZONES
 from treadbase.research.synthesis.randomness import log_uniform
 from treadbase.research.synthesis.relief import Relief
@@ -17,6 +17,7 @@ from treadbase.research.synthesis.relief import Relief
 Palette = tuple[np.ndarray, np.ndarray]
 NEUTRAL_TONES = {"black": (0.05, 0.24), "white": (0.78, 0.96), "grey": (0.3, 0.75)}  # sRGB
 SHARE_DARK_FOAM = 0.2
+SHARE_CAMOUFLAGED = 0.06  # in shades of its own colours
 
 
 @dataclass(frozen=True)
@@ -96,9 +97,12 @@ def two_tone_material(rng: Generator, relief: Relief, palette: Palette) -> Mater
 
 def _finished(rng: Generator, relief: Relief, albedo: np.ndarray, colours: np.ndarray) -> Material:
     """The (H, W, 3) colours of the parts, with paint, translucency, mottling and sheen."""
-    if rng.random() < 0.2:
+    if rng.random() < 0.25:
         paint = _paint(rng)[..., None] * rng.uniform(0.5, 1)
         albedo += (colours[rng.integers(len(colours))] - albedo) * paint
+    if rng.random() < SHARE_CAMOUFLAGED:
+        for _ in range(2):
+            albedo *= log_uniform(rng, 0.3, 2.5) ** _marble(rng)[..., None]
 
     translucency = rng.uniform(0, 0.45)
     if rng.random() < 0.15:
@@ -128,7 +132,7 @@ def _roughness(rng: Generator, relief: Relief) -> np.ndarray:
 
 def _paint(rng: Generator) -> np.ndarray:
     """Where a second colour lies, with no regard for the relief."""
-    kind = rng.choice(["fade", "specks", "word", "pattern", "marble", "marble"])
+    kind = rng.choice(["fade", "specks", "word", "pattern", "disc", "marble", "marble"])
     if kind == "fade":
         return ramp(Y - rng.uniform(0, 200), log_uniform(rng, 1, 150))
     if kind == "specks":
@@ -137,5 +141,12 @@ def _paint(rng: Generator) -> np.ndarray:
         return ramp(engraved_word(rng, 0, rng.uniform(60, 240), rng.uniform(30, 180)), 0.4)
     if kind == "pattern":
         return ramp(patterns.random_pattern(rng, (0, 150), rng.uniform(25, 90)), 0.4)
+    if kind == "disc":
+        from_centre = np.hypot(X - rng.normal(0, 12), Y - rng.uniform(50, 270))
+        return ramp(rng.uniform(8, 28) - from_centre, 0.4)
+    return _marble(rng)
+
+
+def _marble(rng: Generator) -> np.ndarray:
     marble = noise(rng, rng.uniform(30, 150)) + rng.uniform(0, 0.4) * noise(rng, 14)
     return ramp(marble, log_uniform(rng, 0.03, 1))

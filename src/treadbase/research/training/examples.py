@@ -4,7 +4,8 @@ An example is moved, repainted, soiled and photographed at random while its labe
 are, so that the network learns that colour and dirt are not relief.
 """
 
-from dataclasses import dataclass
+from collections.abc import Set
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -46,6 +47,7 @@ class Example:
     light: int  # its class, if the sole is a render
     has_depth: bool
     has_albedo: bool  # A repainted sole's is no longer true.
+    colourway: "Example | None" = None  # another photo of its design, which lies on it
 
     @cached_property
     def glance(self) -> Glance:
@@ -60,6 +62,7 @@ class Examples:
     soles: Folders
     seed: tuple[int, ...]
     disguised: bool = True  # If not, they keep their colours, and so their albedo.
+    colourways: bool = False
 
     def __call__(self, number: int) -> Example:
         """The example of that number."""
@@ -68,7 +71,15 @@ class Examples:
         if "depth" in sole and "print" not in sole:
             sole["print"] = np.where(adaptive_contact(sole["depth"], sole["mask"]), 0.0, 1.0)
         maps, light = _moved(rng, sole)
-        is_render = "normal" in sole
+        example = self._example(rng, maps, light, known=sole.keys())
+        if not (self.colourways and "colourway" in maps):
+            return example
+        maps["photo"] = maps["colourway"]
+        return replace(example, colourway=self._example(rng, maps, light, sole.keys() - {"albedo"}))
+
+    def _example(self, rng: Generator, maps: Sample, light: int, known: Set[str]) -> Example:
+        """`known` are the kinds of map that came from a file."""
+        maps, is_render = {**maps}, "normal" in known
         if is_render:
             maps["photo"] = deepened(rng, maps["photo"], maps["depth"], maps["mask"])
         photo, repainted = _disguised(rng, maps) if self.disguised else (maps["photo"], False)
@@ -80,7 +91,7 @@ class Examples:
             photo, maps["albedo"] = photo[..., colours], maps["albedo"][..., colours]
         maps["view"] = sole_view(photo, mask)
         stack = np.dstack([quantise(maps[name]) for name in CHANNELS])
-        return Example(stack, mask, light, "depth" in sole, "albedo" in sole and not repainted)
+        return Example(stack, mask, light, "depth" in known, "albedo" in known and not repainted)
 
 
 def _moved(rng: Generator, sole: Sample) -> tuple[Sample, int]:
@@ -100,6 +111,8 @@ def _moved(rng: Generator, sole: Sample) -> tuple[Sample, int]:
         return geometry.warp(sole[name], matrix, SHAPE, fill=1)
 
     maps = {name: moved(name, 3) for name in ("photo", "albedo", "normal")}
+    if "colourway" in sole:
+        maps["colourway"] = moved("colourway", 3)
     maps["normal"][..., :2] = 0.5 + (maps["normal"][..., :2] - 0.5) * flips
     maps["depth"], maps["mask"] = moved("depth"), geometry.warp(sole["mask"], matrix, SHAPE)
     maps["labels"] = np.zeros((*SHAPE, 3), np.float32)

@@ -46,7 +46,7 @@ def synthetic_folders(folders: Sequence[Path]) -> Folders:
 
 def real_folders(folders: Sequence[Path]) -> Folders:
     """Folders from `train prepare`, or the authors'."""
-    return Folders(folders, "image", ("mask",), ("albedo", "depth", "print"))
+    return Folders(folders, "image", ("mask",), ("albedo", "depth", "print", "colourway"))
 
 
 def _entries(

@@ -17,7 +17,12 @@ KNOWN = ("pad", "tread", "hollow")
 
 def label_name(photo: Path) -> str:
     """The name of a photo's label, and of its files in a training folder."""
-    return f"{sha256_of(photo)[:16]}.png"
+    return name_by_hash(sha256_of(photo))
+
+
+def name_by_hash(sha256: str) -> str:
+    """The same, for a photo whose hash is known."""
+    return f"{sha256[:16]}.png"
 
 
 def shares_of(label: np.ndarray) -> np.ndarray:

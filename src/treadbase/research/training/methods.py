@@ -18,6 +18,7 @@ class Preset:
     patch_px: int  # a multiple of 16
     steps: tuple[int, int, int, int]  # in each stage
     batch: int = 8
+    translator_batch: int = 8
     mixed_batch: tuple[int, int] = (8, 8)  # renders and photos, in the last stage
     rates: tuple[float, float] = (1e-3, 1e-4)  # for a new network, and for fine-tuning one
     short_run: bool = False  # Muon, weight decay and a falling rate get more from few steps.
@@ -32,8 +33,9 @@ PRESETS = {
         translator_blocks=4,
         discriminator_widths=(32, 64, 128),
         patch_px=160,
-        steps=(700, 700, 400, 3_200),
+        steps=(2_400, 700, 400, 4_000),
         batch=6,
+        translator_batch=2,
         mixed_batch=(2, 4),
         rates=(3e-3, 2e-3),
         short_run=True,
@@ -80,6 +82,7 @@ class Method:
     renderer: bool = True  # a photo must be redrawn from its parts
     pseudo_albedo: bool = True
     labels: bool = True  # ours: the labels, prints and depth maps that any of the photos have
+    colourways: bool = True  # ours: two photos of one design must give one tread
     # How features are aligned: by fooling a discriminator, by reversing its gradient (UDAB),
     # or by fitting a second encoder to the first one's frozen features (ADDA).
     alignment: Literal["none", "adversarial", "reversal", "second-encoder"] = "adversarial"
@@ -94,14 +97,20 @@ class Method:
 
 
 _SYNTHETIC_ONLY = Method(
-    translator=False, renderer=False, pseudo_albedo=False, labels=False, alignment="none"
+    translator=False,
+    renderer=False,
+    pseudo_albedo=False,
+    labels=False,
+    colourways=False,
+    alignment="none",
 )
 
 METHODS = {
     "synthetic-only": _SYNTHETIC_ONLY,
     "shoerinsics": Method(),
     "labelled": replace(_SYNTHETIC_ONLY, pseudo_albedo=True, labels=True),
-    "without-labels": Method(labels=False),
+    "without-labels": Method(labels=False, colourways=False),
+    "without-colourways": Method(colourways=False),
     "without-discriminator": Method(alignment="none"),
     "without-translator": Method(translator=False),
     "without-renderer": Method(renderer=False),

@@ -32,6 +32,13 @@ class Batch:
     soles: list[Example]
     places: list[Place]
 
+    @classmethod
+    def cut(cls, soles: list[Example], places: list[Place]) -> "Batch":
+        """One patch from each sole."""
+        stack = to_batch([sole.maps[place] for sole, place in zip(soles, places, strict=True)])
+        view, labels, depth, albedo, normal = (stack / 255).split([*CHANNELS.values()], dim=1)
+        return cls(view, labels, depth, albedo, normal, soles, places)
+
     def __len__(self) -> int:
         return len(self.soles)
 
@@ -57,6 +64,13 @@ class Batch:
     def mask_where(self, known: Sequence[bool]) -> torch.Tensor:
         """The mask, but empty for each patch that is not `known`."""
         return self.mask * torch.tensor(known, device=device())[:, None, None, None]
+
+    def with_a_colourway(self) -> tuple["Batch", int | None]:
+        """With one more patch if any has a colourway: the same place in that. And which it was."""
+        for number, (sole, place) in enumerate(zip(self.soles, self.places, strict=True)):
+            if sole.colourway:
+                return self + Batch.cut([sole.colourway], [place]), number
+        return self, None
 
     def with_photo(self, photo: torch.Tensor) -> "Batch":
         """The same truth under other pictures."""
@@ -93,10 +107,7 @@ class Patches:
     def draw(self, rng: Generator, step: int) -> Batch:
         """The batch for one step."""
         soles = [self.window.draw(rng, step) for _ in range(self.count)]
-        places = [self._place(rng, sole.mask) for sole in soles]
-        stack = to_batch([sole.maps[place] for sole, place in zip(soles, places, strict=True)])
-        view, labels, depth, albedo, normal = (stack / 255).split([*CHANNELS.values()], dim=1)
-        return Batch(view, labels, depth, albedo, normal, soles, places)
+        return Batch.cut(soles, [self._place(rng, sole.mask) for sole in soles])
 
     def _place(self, rng: Generator, mask: np.ndarray) -> Place:
         """A square on the survey's grid that is at least half sole, if twenty tries find one."""

@@ -51,7 +51,7 @@ class Run:
             renderer = self._renderer(translator) if method.renderer else None
             renders, photos = self.preset.mixed_batch
             synthetic = self._patches(4, synthetic_folders(self.synthetic), renders)
-            real = self._patches(4, real_folders(self.real), photos)
+            real = self._patches(4, real_folders(self.real), photos, colourways=method.colourways)
             torch.manual_seed(self.seed)
             task = stages.AdaptationTask(method, decomposer, renderer, translator, synthetic, real)
             self._fit(task, 4, name, self._schedule(4))
@@ -74,8 +74,9 @@ class Run:
 
     def _translator(self) -> Translator:
         """Stage 2."""
-        synthetic = self._patches(2, synthetic_folders(self.synthetic))
-        real = self._patches(2, real_folders(self.real))
+        count = self.preset.translator_batch
+        synthetic = self._patches(2, synthetic_folders(self.synthetic), count)
+        real = self._patches(2, real_folders(self.real), count)
         torch.manual_seed(self.seed)
         task = stages.TranslatorTask(self.preset, synthetic, real)
         schedule = Schedule(self.preset.steps[1], TRANSLATOR_RATE, self.seed, TRANSLATOR_BETAS)
@@ -100,8 +101,10 @@ class Run:
         count: int | None = None,
         whole: bool = False,
         disguised: bool = True,
+        colourways: bool = False,
     ) -> Patches:
-        examples = Examples(soles, (self.seed, process_rank(), stage, len(soles)), disguised)
+        seed = self.seed, process_rank(), stage, len(soles)
+        examples = Examples(soles, seed, disguised, colourways)
         return Patches(examples, count or self.preset.batch, self.preset.patch_px, whole)
 
     def _schedule(self, stage: int) -> Schedule:

@@ -15,10 +15,15 @@ from torch import nn
 
 from treadbase.networks.blocks import PatchDiscriminator
 from treadbase.networks.loop import Losses, Task
-from treadbase.research.training.losses import of_albedo, of_relief, of_render, within
+from treadbase.research.training.losses import (
+    of_albedo,
+    of_colourways,
+    of_relief,
+    of_render,
+    within,
+)
 from treadbase.research.training.methods import Method, Preset
 from treadbase.research.training.patches import Batch, Patches
-from treadbase.soles.contact_net import ContactNet
 from treadbase.soles.intrinsics import Intrinsics, SoleNetwork
 from treadbase.soles.shoerinsics import (
     FeatureDiscriminator,
@@ -35,7 +40,7 @@ FINE_DEPTH_WEIGHT = 2
 RECONSTRUCTION_WEIGHT = 3
 PSEUDO_ALBEDO_WEIGHT = 2
 ALIGNMENT_WEIGHT = 1
-LABEL_WEIGHT = 1.5  # ours
+LABEL_WEIGHT, COLOURWAY_WEIGHT = 1.5, 1  # ours
 CYCLE_WEIGHT = 10  # CycleGAN's, which the paper builds on
 
 
@@ -140,8 +145,6 @@ class AdaptationTask(Task):
         super().__init__()
         self.method, self.synthetic, self.real = method, synthetic, real
         self.decomposer, self.renderer, self.translator = decomposer, renderer, translator
-        # Where a contact head makes the print, the depth need not take sides.
-        self.soft_depth = isinstance(decomposer, ContactNet)
         # ADDA keeps a frozen copy for the renders, and moves only the encoder towards it.
         self.source = copy.deepcopy(decomposer) if method.alignment == "second-encoder" else None
         self.learners = {"decomposer": decomposer.encoder if self.source else decomposer}
@@ -151,7 +154,7 @@ class AdaptationTask(Task):
 
     def losses(self, rng: Generator, step: int) -> Turns:
         synthetic = translated(self.synthetic.draw(rng, step), self.translator)
-        real = self.real.draw(rng, step)
+        real, doubled = self.real.draw(rng, step).with_a_colourway()
         if self.source:
             with torch.no_grad():
                 known = decomposed(self.source, synthetic)
@@ -160,13 +163,15 @@ class AdaptationTask(Task):
         else:
             # One batch, so that both domains share the normalisation used at test time.
             known, guess = decomposed(self.decomposer, synthetic + real).split(len(synthetic))
-            losses = of_relief(known, synthetic, FINE_DEPTH_WEIGHT, self.soft_depth)
+            losses = of_relief(known, synthetic, FINE_DEPTH_WEIGHT)
             losses |= of_render(known, synthetic)
         self.pictures = [real.photo, guess.depth, guess.albedo, guess.normal]
 
         if self.method.labels:
-            labelled = of_relief(guess, real, FIRST_DEPTH_WEIGHT, self.soft_depth)
+            labelled = of_relief(guess, real, FIRST_DEPTH_WEIGHT)
             losses |= {f"real {name}": LABEL_WEIGHT * loss for name, loss in labelled.items()}
+        if doubled is not None:
+            losses["colourways"] = COLOURWAY_WEIGHT * of_colourways(guess, real, doubled, -1)
         if self.renderer:
             rendered = self.renderer(replace(guess, light=hard_light(guess.light)))
             losses["reconstruction"] = RECONSTRUCTION_WEIGHT * _unlike(rendered, real)
