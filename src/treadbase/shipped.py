@@ -21,7 +21,9 @@ FINDER = FOLDER / "finder.safetensors"
 RULER = FOLDER / "ruler.safetensors"
 VERDICT = FOLDER / "verdict.safetensors"
 TAGGER = FOLDER / "tagger.safetensors"
+LINKS = FOLDER / "links.json"
 IID_LI = FOLDER / "iid-li.safetensors"
+SAMPLES = Path(__file__).parent / "samples"  # the demo's, which are all generated
 
 # Raise one when a change to the code, or to the backbone, changes what that part stores.
 PREDICTOR_REVISION = 3
@@ -34,14 +36,21 @@ def predictor_digest(decomposer: Path, outliner: Path) -> str:
     return _digest(PREDICTOR_REVISION, decomposer, outliner)
 
 
-def matcher_digest(projections: Path) -> str:
+def matcher_digest(projections: Path, texture: Path, finder: Path, ruler: Path) -> str:
     """Changes whenever the features of a print would. The finder and the ruler cut it out."""
-    return _digest(MATCHER_REVISION, projections, TEXTURE, FINDER, RULER)
+    return _digest(MATCHER_REVISION, projections, texture, finder, ruler)
 
 
-def tagger_digest() -> str:
+def tagger_digest(tagger: Path) -> str:
     """Changes whenever a tread's tags would."""
-    return _digest(TAGGER_REVISION, TAGGER)
+    return _digest(TAGGER_REVISION, tagger)
+
+
+@cache
+def demo_soles() -> list[str]:
+    """Their SHA-256s."""
+    soles = sorted(SAMPLES.glob("soles/*.jpg"))
+    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in soles]
 
 
 def _digest(revision: int, *weights: Path) -> str:

@@ -1,16 +1,23 @@
 """A matcher is passed in: a lab can fit its own, and compare it with the shipped one."""
 
 import pickle
+import subprocess
+import sys
+from dataclasses import astuple
 
 import numpy as np
 import pytest
 import torch
 from conftest import DECOYS, SOLES
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
 from treadbase import Library, shipped
+from treadbase.cases.snapshot import snapshot_of
 from treadbase.errors import ModelError, UsageError
 from treadbase.formats.images import read_image
-from treadbase.library.searching.search import Scope
+from treadbase.library.models import Models
+from treadbase.library.searching import Scope
 from treadbase.matching.features import Projections
 from treadbase.matching.matcher import Matcher
 from treadbase.networks.weights import load_network, save_network
@@ -55,6 +62,53 @@ def test_a_library_keeps_a_labs_projections_and_outliner(run, tmp_path, opposite
 
 def test_weights_that_a_library_has_no_use_for_are_refused(tmp_path):
     library = Library(tmp_path / "lib")
-    with pytest.raises(ModelError, match="weights"):
-        library.use_weights(shipped.RULER)
+    (tmp_path / "links.json").write_text('{"few": {"direct": {"constant": 1}}}')
+    for path in shipped.RENDERER, tmp_path / "links.json", tmp_path / "lib":
+        with pytest.raises(ModelError, match="weights"):
+            library.use_weights(path)
     assert library.store.own_weights() == {}
+
+
+@pytest.fixture
+def own_set(tmp_path):
+    """The shipped weights, as other files."""
+    (folder := tmp_path / "weights").mkdir()
+    for file in astuple(Models()):
+        if file == shipped.LINKS:
+            (folder / file.name).write_text(file.read_text() + " ")
+        else:
+            with safe_open(file, "pt") as opened:
+                save_file(load_file(file), folder / file.name, opened.metadata() | {"by": "lab"})
+    return folder
+
+
+def test_a_library_with_a_whole_set_of_its_own_needs_no_shipped_weights(tmp_path, own_set):
+    """In a new process, since this one may hold the shipped ones already."""
+    program = f"""
+from pathlib import Path
+from treadbase import Library, shipped
+from treadbase.networks import weights
+
+def guarded(path, *args, open=weights.safe_open):
+    assert shipped.FOLDER not in Path(path).parents, path
+    return open(path, *args)
+
+weights.safe_open = guarded
+library = Library({str(tmp_path / "lib")!r})
+library.add({str(SOLES / "sole_01.jpg")!r}, weights={str(own_set)!r})
+library.add({str(DECOYS[0])!r}, prints=True)
+result = library.search(shipped.SAMPLES / "mark.jpg")
+print(result.candidates[0].files, result.versions["weights"])
+"""
+    said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert said.stdout.strip() == "['sole_01.jpg'] All the lab's own", said.stderr
+
+
+def test_a_search_says_whose_weights_it_used(tmp_path, own_set, mark):
+    library = Library(tmp_path / "lib")
+    library.add(SOLES / "sole_01.jpg")
+    assert library.search(mark).versions["weights"].startswith("As shipped, for non-commercial")
+    library.use_weights(own_set / "verdict.safetensors")
+    result = library.search(mark)
+    assert result.versions["weights"].startswith("The lab's own verdict; the rest as shipped")
+    assert "the demo's soles" in snapshot_of(library.store, result).record.notes[-1]

@@ -2,7 +2,7 @@
 
 import datetime
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -21,6 +21,7 @@ from treadbase.cases.records import MarkRecord
 from treadbase.cases.store import contents, effects, log, queries
 from treadbase.cases.workings import Frame, Workings, workings
 from treadbase.errors import ConflictError, NotFoundError, UsageError
+from treadbase.marks.finder import Finder
 from treadbase.marks.recipe import Point, Recipe
 from treadbase.matching.true_size.aligning import align, align_by_hand
 from treadbase.system.files import PICTURE_SUFFIXES
@@ -41,8 +42,11 @@ class Which:
 class Comparer:
     """Aligning takes seconds, so it is done before a transaction, and names what it was done on."""
 
-    def __init__(self, book: Casebook, loader: MarkLoader) -> None:
-        self.book, self.loader = book, loader
+    def __init__(
+        self, book: Casebook, loader: MarkLoader, finder: Callable[[], Finder] = Finder
+    ) -> None:
+        """`finder` is asked each time, since a library's weights can change."""
+        self.book, self.loader, self._finder = book, loader, finder
         self._frames = lru_cache(FRAMES_KEPT)(self._frame)
 
     def workings(self, case: int, number: int) -> Workings:
@@ -216,7 +220,7 @@ class Comparer:
 
         if not (record.recipe.leaves_open("scale") or record.recipe.leaves_open("outline")):
             return record
-        recipe = prepared_impression(self.loader.load(record)).recipe
+        recipe = prepared_impression(self.loader.load(record), self._finder()).recipe
         return self.book.set_recipe(record.id, recipe, examiner, record.revision, Action.PROPOSED)
 
     def _aligned(

@@ -25,6 +25,7 @@ from treadbase.library.store import Store
 from treadbase.marks.mark import Mark
 from treadbase.matching.alignment import Alignment
 from treadbase.matching.layout import AGREEMENT_BOX
+from treadbase.shipped import demo_soles
 from treadbase.system.database import now
 
 VIEW_PX, THUMBNAIL_PX = 1600, 300
@@ -48,9 +49,17 @@ def snapshot_of(store: Store, result: SearchResult) -> Snapshot:
         scope="library",
         searched=f"{result.designs:,} design{'s' * (result.designs != 1)}",
         verdict=result.verdict,
-        notes=result.notes,
+        notes=[*result.notes, *_demo_notes(result)],
         versions=result.versions,
     )
+
+
+def _demo_notes(result: SearchResult) -> list[str]:
+    """The demo can be tried in a lab's own library, and left there."""
+    listed = (reference for candidate in result.candidates for reference in candidate.references)
+    if any(reference.sha256 in demo_soles() for reference in listed):
+        return ["The candidates include the demo's soles, which are generated and of no real shoe."]
+    return []
 
 
 def freeze(

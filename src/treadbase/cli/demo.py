@@ -29,11 +29,12 @@ def demo(
     """
     from treadbase.cases.casebook import Casebook
     from treadbase.cases.snapshot import snapshot_of
-    from treadbase.intelligence.demo import SAMPLES, open_case
+    from treadbase.intelligence.demo import open_case
     from treadbase.library.library import Library
     from treadbase.marks.mark import Mark
     from treadbase.marks.recipe import Recipe
     from treadbase.reports.search_report import search_report
+    from treadbase.shipped import SAMPLES
 
     say(SYNTHETIC)
     for sample in (*SAMPLES.glob("soles/*"), SAMPLES / "mark.jpg", SAMPLES / "recipe.json"):

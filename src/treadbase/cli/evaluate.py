@@ -101,7 +101,7 @@ def retrieval(
     """
     from statistics import mean
 
-    from treadbase.library.searching.search import Scope
+    from treadbase.library.searching import Scope
     from treadbase.marks.mark import Mark
     from treadbase.marks.recipe import Recipe
     from treadbase.research.evaluation import fid300
@@ -171,7 +171,7 @@ def finding(
         photo, enlarging = enlarged(Mark.read(questions[number].mark), number)
         px_per_cm = fid300.PX_PER_CM * geometry.scale_of(enlarging)
         box = geometry.transform(enlarging, boxes[photo.name])
-        return score_findings(find(photo, matchers[number].finder_file), px_per_cm, box)
+        return score_findings(find(photo, matchers[number].finder), px_per_cm, box)
 
     with working("Finding") as progress:
         for one in run_jobs(score, boxed):

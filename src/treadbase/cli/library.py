@@ -74,7 +74,7 @@ def add(
     augment: console.Augment = False,
     weights: Annotated[
         list[Path] | None,
-        typer.Option(help="Your own weights from `train`, which the library keeps. Repeatable."),
+        typer.Option(help="A file or folder of your own weights, to keep. Repeatable."),
     ] = None,
     depth: Annotated[
         Path | None,

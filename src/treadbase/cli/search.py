@@ -19,7 +19,7 @@ from treadbase.system.progress import Progress, silent
 
 if TYPE_CHECKING:
     from treadbase.library.results import SearchResult
-    from treadbase.library.searching.searcher import Searcher
+    from treadbase.library.searching.scope import Scope
     from treadbase.marks.mark import Mark
 
 app = console.group()
@@ -167,7 +167,7 @@ class _Searched:
 
 
 def _searched(
-    searcher: "Searcher",
+    searcher: "Scope",
     read: Callable[[Path], "Mark"],
     top: int,
     paths: Sequence[Path],

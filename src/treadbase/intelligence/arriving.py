@@ -24,18 +24,18 @@ def proposed(
 
     photo = Mark.decode(content, Recipe().given(px_per_cm), name)
     try:
-        found = complete(photo, library.matcher.finder_file)
+        found = complete(photo, library.matcher.finder)
     except (InputError, ModelError):  # It is still evidence, and can be prepared by hand.
         return [photo.recipe], []
     return found.recipes, found.notes
 
 
-def proposed_for_impression(content: bytes, name: str) -> Recipe:
+def proposed_for_impression(library: Library, content: bytes, name: str) -> Recipe:
     """With a test impression's ruler read and its one print outlined, where they can be."""
     from treadbase.matching.true_size.comparison import prepared_impression
 
     scan = Mark.decode(content, name=name)
     try:
-        return prepared_impression(scan).recipe
+        return prepared_impression(scan, library.matcher.finder).recipe
     except (InputError, ModelError):
         return scan.recipe

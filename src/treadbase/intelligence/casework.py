@@ -96,7 +96,7 @@ class Casework:
             if propose and role == "mark":
                 proposals, _ = proposed(self.library, content, name)
             elif propose and role == "test impression":
-                proposals = [proposed_for_impression(content, name)]
+                proposals = [proposed_for_impression(self.library, content, name)]
             else:
                 decode(content)
         return self.book.add_photo(case, name, content, role, examiner, proposals, doubt)

@@ -3,9 +3,7 @@
 It can be tried in a lab's own library, so it can also be taken out again.
 """
 
-from functools import cache
 from itertools import count
-from pathlib import Path
 
 from treadbase.cases.casebook import Casebook
 from treadbase.cases.records import CaseSummary
@@ -13,10 +11,10 @@ from treadbase.intelligence.casework import Casework
 from treadbase.library.library import Library
 from treadbase.library.records import Reference
 from treadbase.marks.recipe import Recipe
-from treadbase.system.files import find_pictures, sha256_of
+from treadbase.shipped import SAMPLES, demo_soles
+from treadbase.system.files import sha256_of
 from treadbase.system.progress import Progress
 
-SAMPLES = Path(__file__).parent.parent / "samples"
 SOLES, MARK = SAMPLES / "soles", SAMPLES / "mark.jpg"
 NUMBER, TITLE = "DEMO", "A synthetic mark"
 
@@ -27,7 +25,7 @@ def add_soles(library: Library, progress: Progress) -> None:
 
 def soles_in(library: Library) -> list[Reference]:
     """Those that a search of this library could name."""
-    return [sole for sha256 in _hashes_of_soles() if (sole := library.store.with_hash(sha256))]
+    return [sole for sha256 in demo_soles() if (sole := library.store.with_hash(sha256))]
 
 
 def case_in(book: Casebook) -> int | None:
@@ -60,8 +58,3 @@ def remove(casework: Casework, examiner: str) -> None:
 
 def _cases(book: Casebook) -> list[CaseSummary]:
     return [case for case in book.cases(NUMBER) if case.number.upper().startswith(f"{NUMBER}-")]
-
-
-@cache
-def _hashes_of_soles() -> list[str]:
-    return [sha256_of(path) for path in find_pictures([SOLES])]

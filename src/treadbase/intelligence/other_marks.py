@@ -52,7 +52,11 @@ def compare(
         searched=f"{len(others)} mark{'s' * (len(others) > 1)} of other cases",
         verdict=verdict([alike.lead for alike in comparison.resemblances]),
         notes=comparison.notes + notes,
-        versions={"software": f"Treadbase {__version__}", "models": library.matcher.digest},
+        versions={
+            "software": f"Treadbase {__version__}",
+            "models": library.matcher.digest,
+            "weights": library.store.models.describe(),
+        },
     )
 
 
@@ -92,7 +96,7 @@ class _Profiles:
         key = sha256(f"{self._digest} {record.recipe.model_dump_json()}")
         if kept := self._book.rendering(record.id, key):
             return kept
-        [mark] = complete(self._loader.load(record), self._matcher.finder_file, most=1).marks
+        [mark] = complete(self._loader.load(record), self._matcher.finder, most=1).marks
         made = profile_of(self._matcher, "mark", mark, None).to_bytes()
         self._book.keep_rendering(record.id, key, made)
         return made

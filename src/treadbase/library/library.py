@@ -17,7 +17,6 @@ from treadbase.library import (
     designs,
     editing,
     exporting,
-    models,
     review,
     sharing,
     undoing,
@@ -29,7 +28,6 @@ from treadbase.library.records import (
     REGROUPINGS,
     Account,
     Change,
-    LibraryAction,
     Name,
     Outcome,
     Reference,
@@ -47,7 +45,7 @@ if TYPE_CHECKING:
     from treadbase.library.adding.incoming import Incoming
     from treadbase.library.likeness import Alike
     from treadbase.library.results import SearchResult
-    from treadbase.library.searching.searcher import Searcher
+    from treadbase.library.searching.scope import Scope
     from treadbase.marks.mark import Mark
     from treadbase.matching.matcher import Matcher
 
@@ -209,11 +207,11 @@ class Library:
         where: Mapping[str, str] | None = None,
         scheduler: str | None = None,
         progress: Progress = silent,
-    ) -> AbstractContextManager["Searcher"]:
+    ) -> AbstractContextManager["Scope"]:
         """For many searches, in any threads, that share one reading of the library."""
-        from treadbase.library.searching.searcher import searcher
+        from treadbase.library.searching.scope import opened
 
-        return searcher(self.store, where or {}, scheduler, progress)
+        return opened(self.store, where or {}, scheduler, progress)
 
     def more_like(self, name: str, top: int = 20) -> list["Alike"]:
         """The other designs whose treads are most like this reference's, best first."""
@@ -324,18 +322,11 @@ class Library:
         return self.store.change(change)
 
     def use_weights(self, path: File) -> None:
-        """Work with this decomposer, outliner, projections, finder or verdict from now on.
+        """Work from now on with this file of weights, or with a folder from `train all`.
 
         The library keeps a copy, and derives again whatever those weights make.
         """
-        path = Path(path)
-        part, content = models.part_in(path), path.read_bytes()
-        is_shipped = content == getattr(models.Models(), part).read_bytes()
-        with self.store.changing() as transaction:
-            sha256 = "" if is_shipped else self.store.keep_original(content)
-            if sha256 != (transaction.setting(models.SETTINGS[part]) or ""):
-                transaction.set_setting(models.SETTINGS[part], sha256)
-                transaction.log(LibraryAction.WEIGHTS, f"{path.name} {sha256}".strip())
+        upkeep.use_weights(self.store, Path(path))
 
     def check(self, progress: Progress = silent) -> tuple[int, list[str]]:
         """How many references were rebuilt, and what is wrong that could not be put right."""

@@ -1,25 +1,22 @@
 """Which weights a library works with: the shipped ones, but for those that a lab has given it."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import astuple, dataclass, fields
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import TypeAdapter
+
 from treadbase import shipped
+from treadbase.errors import ModelError
 from treadbase.library.records import Kind
 
 if TYPE_CHECKING:
     from treadbase.matching.matcher import Matcher
     from treadbase.soles.predictor import Predictor
 
-# For each of the `Models`, the library's setting that holds the hash of a lab's own file.
-SETTINGS = {
-    "decomposer": "weights",
-    "outliner": "weights outliner",
-    "projections": "weights projections",
-    "finder": "weights finder",
-    "verdict": "weights verdict",
-}
+TERMS = "for non-commercial research only"  # of the shipped weights
 
 
 @dataclass(frozen=True)
@@ -28,16 +25,34 @@ class Models:
 
     decomposer: Path = shipped.DECOMPOSER
     outliner: Path = shipped.OUTLINER
+    tagger: Path = shipped.TAGGER
     projections: Path = shipped.PROJECTIONS
+    steering: Path = shipped.STEERING
+    texture: Path = shipped.TEXTURE
     finder: Path = shipped.FINDER
+    ruler: Path = shipped.RULER
     verdict: Path = shipped.VERDICT
+    links: Path = shipped.LINKS
+
+    @property
+    def matcher_digest(self) -> str:
+        return shipped.matcher_digest(self.projections, self.texture, self.finder, self.ruler)
+
+    def describe(self) -> str:
+        """Whose they are, for a report."""
+        own = [part.name for part in fields(self) if getattr(self, part.name) != part.default]
+        if not own:
+            return f"As shipped, {TERMS}"
+        if len(own) == len(fields(self)):
+            return "All the lab's own"
+        return f"The lab's own {', '.join(own)}; the rest as shipped, {TERMS}"
 
     def maker(self, kind: Kind) -> str:
         """The digests of the models that derive from this kind of original, the matcher's first."""
-        digests = [shipped.matcher_digest(self.projections)]
+        digests = [self.matcher_digest]
         if kind == "photo":
             digests.append(shipped.predictor_digest(self.decomposer, self.outliner))
-        return " ".join([*digests, shipped.tagger_digest()])
+        return " ".join([*digests, shipped.tagger_digest(self.tagger)])
 
     def predictor(self) -> "Predictor":
         from treadbase.soles.predictor import Predictor
@@ -45,35 +60,85 @@ class Models:
         return Predictor(self.decomposer, self.outliner)
 
     def matcher(self) -> "Matcher":
-        return _matcher(self.projections, self.finder, self.verdict)
+        return _matcher(self)
+
+
+# For each part, the library's setting that holds the hash of a lab's own file.
+SETTINGS = {part.name: f"weights {part.name}" for part in fields(Models)} | {
+    "decomposer": "weights"
+}
+
+
+def files_of(path: Path) -> dict[str, Path]:
+    """By part: one file of weights, or each that a folder from `train all` holds."""
+    if not path.is_dir():
+        return {part_in(path): path}
+    named = [path / file.name for file in astuple(Models())]
+    if not (found := [file for file in named if file.exists()]):
+        raise ModelError(f"{path}: it holds no weights; name the weights folder of `train all`")
+    return {part_in(file): file for file in found}
 
 
 def part_in(path: Path) -> str:
     """Which of the `Models` a weights file is. Any other file is refused."""
     from treadbase.marks.finder_net import FinderNet
+    from treadbase.marks.ruler_net import RulerNet
     from treadbase.matching.features import Projections
     from treadbase.matching.rule import Rule
+    from treadbase.matching.steering import Steering
+    from treadbase.matching.tagger import Tagger
+    from treadbase.matching.texture import Texture
     from treadbase.networks.weights import Network, load_network
     from treadbase.soles.authors_net import is_checkpoint
     from treadbase.soles.outline_net import OutlineNet
     from treadbase.soles.predictor import DECOMPOSERS, load_decomposer
 
+    if path.suffix.lower() == shipped.LINKS.suffix:
+        _check_links(path)
+        return "links"
     if is_checkpoint(path):
         load_decomposer(path)  # which refuses a checkpoint of any other network
         return "decomposer"
     parts: dict[type[Network], str] = {
         **dict.fromkeys(DECOMPOSERS, "decomposer"),
         OutlineNet: "outliner",
+        Tagger: "tagger",
         Projections: "projections",
+        Steering: "steering",
+        Texture: "texture",
         FinderNet: "finder",
+        RulerNet: "ruler",
         Rule: "verdict",
     }
     return parts[type(load_network(path, *parts))]
 
 
+def _check_links(path: Path) -> None:
+    """It must weigh the measures that the shipped file does."""
+
+    def terms(file: Path) -> set[tuple[str, str, str]]:
+        weights = TypeAdapter(dict[str, dict[str, dict[str, float]]]).validate_json(
+            file.read_bytes()
+        )
+        return {(a, b, c) for a in weights for b in weights[a] for c in weights[a][b]}
+
+    with suppress(OSError, ValueError):
+        if terms(path) == terms(shipped.LINKS):
+            return
+    raise ModelError(f"{path}: not weights written by `treadbase evaluate links`")
+
+
 @lru_cache(4)
-def _matcher(*files: Path) -> "Matcher":
+def _matcher(models: Models) -> "Matcher":
     """Libraries with the same weights share a matcher, so that it is loaded once."""
     from treadbase.matching.matcher import Matcher
 
-    return Matcher(*files)
+    return Matcher(
+        projections_file=models.projections,
+        finder_file=models.finder,
+        verdict_file=models.verdict,
+        texture_file=models.texture,
+        steering_file=models.steering,
+        ruler_file=models.ruler,
+        links_file=models.links,
+    )

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from treadbase.errors import InputError, StorageError
-from treadbase.library import derived_files
+from treadbase.library import derived_files, models
 from treadbase.library.editing import check_revision, listed
 from treadbase.library.records import Drawn, LibraryAction, Reference
 from treadbase.library.store import Store, layout
@@ -83,6 +84,19 @@ def rebuild(
         progress(done := done + len(batch), len(references))
     store.sweep()
     return problems
+
+
+def use_weights(store: Store, path: Path) -> None:
+    """Take up a file of weights, or all or none of a folder's."""
+    files = models.files_of(path)
+    with store.changing() as transaction:
+        for part, file in files.items():
+            content = file.read_bytes()
+            is_shipped = content == getattr(models.Models(), part).read_bytes()
+            sha256 = "" if is_shipped else store.keep_original(content)
+            if sha256 != (transaction.setting(models.SETTINGS[part]) or ""):
+                transaction.set_setting(models.SETTINGS[part], sha256)
+                transaction.log(LibraryAction.WEIGHTS, f"{file.name} {sha256}".strip())
 
 
 def redraw(store: Store, id: int, outline: Drawn, revision: int | None = None) -> None:
@@ -174,7 +188,7 @@ def _original(store: Store, reference: Reference, predictor: "Predictor") -> "Or
         reference.kind,
         replace(predictor, any_view=True, variants=reference.variants),
         reference.outline,
-        store.models.projections,
+        store.models,
         store.original(reference.depth) if reference.depth else None,
     )
 

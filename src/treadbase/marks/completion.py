@@ -1,17 +1,17 @@
 """Decide what to search in a picture whose recipe leaves something open, and say what was done."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from treadbase import shipped
 from treadbase.marks.content import content_outline
-from treadbase.marks.finding import Findings, find, lifted, times_off
+from treadbase.marks.finder import SHIPPED_FINDER, Finder
+from treadbase.marks.finding import Findings, find, lifted
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Outline, Recipe
 from treadbase.marks.ruler import read_ruler
+from treadbase.marks.sighting import times_off
 
 # A stated scale is doubted if it is this many times off the tread's estimate, or a ruler's.
 OFF_THE_TREAD, OFF_THE_RULER = 1.8, 1.12
@@ -28,7 +28,7 @@ class Completion:
     recipes: list[Recipe]  # to keep: one for each mark, or else the photo's own
 
 
-def complete(photo: Mark, finder: Path = shipped.FINDER, most: int | None = None) -> Completion:
+def complete(photo: Mark, finder: Finder = SHIPPED_FINDER, most: int | None = None) -> Completion:
     """Find whatever the recipe does not state. A picture that cannot be searched is refused."""
     photo.check_scale()
     content_outline(photo)
@@ -52,13 +52,13 @@ def complete(photo: Mark, finder: Path = shipped.FINDER, most: int | None = None
     return Completion(marks, True, notes, findings.recipes[:most])
 
 
-def doubt_about_scale(mark: Mark) -> str | None:
+def doubt_about_scale(mark: Mark, finder: Finder = SHIPPED_FINDER) -> str | None:
     """A hint, if the picture's own ruler or the size of its tread contradicts a stated scale."""
     step, stated, likely = mark.recipe.scale_step, mark.scale[0], mark.likely_px_per_cm
     if not step or step.automatic or step.confirmed or stated is None or likely is None:
         return None
     doubt = f"The scale of {mark.name}, {rounded(stated)} px/cm, looks wrong:"
-    if mark.recipe.last(Outline) and (reading := read_ruler(mark.original)):
+    if mark.recipe.last(Outline) and (reading := read_ruler(mark.original, weights=finder.ruler)):
         if any(times_off(stated, scale) < OFF_THE_RULER for scale in reading.possible_scales):
             return None
         # The ruler may be the one that was misread, so the tread has the casting vote.

@@ -4,18 +4,18 @@ Only what the photo's recipe leaves open is proposed, and each proposal is marke
 """
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from treadbase import geometry, shipped
+from treadbase import geometry
 from treadbase.marks import channels, regions, regularity
 from treadbase.marks.content import content_outline, cut_out_area
+from treadbase.marks.finder import SHIPPED_FINDER, Finder
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Channels, Floor, Outline, Point, Recipe, Rectify, Ruler
 from treadbase.marks.ruler import Reading, read_ruler
-from treadbase.marks.sighting import SEEN, Sighting, sight
+from treadbase.marks.sighting import SEEN, Sighting, sight, times_off
 
 SIGHT_PX, MIX_PX = 900, 512  # the long sides of the views that are looked at
 MARGIN_CM = 0.3  # around the tread that the finder sees, which is less than an examiner would take
@@ -70,9 +70,10 @@ class Findings:
         return [found.mark.recipe for found in self.marks]
 
 
-def find(photo: Mark, finder: Path = shipped.FINDER) -> Findings:
+def find(photo: Mark, finder: Finder = SHIPPED_FINDER) -> Findings:
     """Complete the photo's recipe for each mark in it. What the recipe states is kept."""
-    reading = read_ruler(photo.original) if photo.recipe.leaves_open("scale") else None
+    is_unscaled = photo.recipe.leaves_open("scale")
+    reading = read_ruler(photo.original, weights=finder.ruler) if is_unscaled else None
     if reading and reading.step.alternatives:
         reading = _settled(reading, _marks_in(photo, None, finder))
     if reading:
@@ -83,12 +84,7 @@ def find(photo: Mark, finder: Path = shipped.FINDER) -> Findings:
     return _marks_in(photo, None, finder)
 
 
-def times_off(first: float, second: float) -> float:
-    """How many times the larger is the smaller."""
-    return max(first / second, second / first)
-
-
-def lifted(mark: Mark, finder: Path = shipped.FINDER) -> Mark:
+def lifted(mark: Mark, finder: Finder = SHIPPED_FINDER) -> Mark:
     """With the mix of colours that shows it best, and without its floor's pattern."""
     if mark.colour is not None and mark.recipe.leaves_open("channels"):
         view = mark.window(MIX_PX, outlined=True, margin=MIX_MARGIN)
@@ -110,7 +106,7 @@ def _settled(reading: Reading, unscaled: Findings) -> Reading:
     return reading.narrowed_to([nearest, *(s for s in others if times_off(s, tread) < PLAUSIBLE)])
 
 
-def _marks_in(photo: Mark, reading: Reading | None, finder: Path) -> Findings:
+def _marks_in(photo: Mark, reading: Reading | None, finder: Finder) -> Findings:
     """If none shows as the photo is, one may in the mix of colours that hides the floor."""
     findings = _marks_showing(photo, reading, finder)
     if not findings.marks and (quiet := _with_floor_quiet(photo)):
@@ -121,18 +117,18 @@ def _marks_in(photo: Mark, reading: Reading | None, finder: Path) -> Findings:
     return findings
 
 
-def _marks_showing(photo: Mark, reading: Reading | None, finder: Path) -> Findings:
+def _marks_showing(photo: Mark, reading: Reading | None, finder: Finder) -> Findings:
     stated = photo.mask is not None or not photo.recipe.leaves_open("outline")
     whole = lifted(photo, finder) if stated else _without_floor(photo)
     view, shape = whole.window(SIGHT_PX, outlined=True)
     read = reading.px_per_cm * geometry.scale_of(view) if reading else None
     # A stated scale is only a hint, so that the tread's own size can show it to be wrong.
     hint = (whole.scale[0] or 0) * geometry.scale_of(view)
-    sighting = sight(whole.picture(view, shape), finder, read, hint)
+    sighting = sight(whole.picture(view, shape), finder.tread, read, hint)
     if whole.colour is not None and whole.recipe.leaves_open("channels") and not stated:
         hue = channels.colour_contrast(whole.in_colour(view, shape))
-        if hue is not None and _sureness(in_hue := sight(hue, finder, read)) > _sureness(sighting):
-            sighting = in_hue
+        if hue is not None:
+            sighting = max(sighting, sight(hue, finder.tread, read), key=_sureness)
 
     usable = sighting.on_grid(whole.usable(view, shape))
     to_prepared = np.linalg.inv(view) @ sighting.to_picture
@@ -161,7 +157,7 @@ def _marks_showing(photo: Mark, reading: Reading | None, finder: Path) -> Findin
     return _chosen(Findings(photo, reading, marks), finder)
 
 
-def _chosen(seen: Findings, finder: Path) -> Findings:
+def _chosen(seen: Findings, finder: Finder) -> Findings:
     """Those of the outlined regions that are marks, each lifted off its floor."""
     if not seen.marks:
         return seen
@@ -235,5 +231,5 @@ def _sureness(sighting: Sighting) -> float:
     return float(np.mean(sighting.chance**3 * (sighting.chance > SEEN)))
 
 
-def _clarity(mark: Mark, finder: Path) -> float:
-    return _sureness(sight(mark.picture(*mark.window(MIX_PX, outlined=True)), finder))
+def _clarity(mark: Mark, finder: Finder) -> float:
+    return _sureness(sight(mark.picture(*mark.window(MIX_PX, outlined=True)), finder.tread))

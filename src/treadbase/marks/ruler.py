@@ -8,6 +8,7 @@ that it believes is followed both ways along its line, and kept if the belief ho
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import scipy  # Its slower parts load only if they are used.
@@ -102,7 +103,9 @@ class Reading:
         return Reading(first, step.model_copy(update={"alternatives": alternatives}))
 
 
-def read_ruler(picture: np.ndarray, between: tuple[float, float] = (0, np.inf)) -> Reading | None:
+def read_ruler(
+    picture: np.ndarray, between: tuple[float, float] = (0, np.inf), weights: Path = shipped.RULER
+) -> Reading | None:
     """The reading of a grey photo's ruler, `between` two px/cm; or None rather than a guess."""
     small = shrink_to(picture, READ_PX)
     to_picture = geometry.resizing(small.shape, picture.shape)
@@ -112,9 +115,8 @@ def read_ruler(picture: np.ndarray, between: tuple[float, float] = (0, np.inf)) 
     if min(small.shape) < 32:
         return None
     surface, spots = Surface(small), repeating_spots(small)
-    arms = [
-        arm for arm in _arms(surface, spots, coarsest, finest) if arm.evidence >= ENOUGH_EVIDENCE
-    ]
+    believed = _arms(surface, spots, coarsest, finest, _network(weights))
+    arms = [arm for arm in believed if arm.evidence >= ENOUGH_EVIDENCE]
     rows = [row for row in tick_rows(surface, spots) if not _echoes(row, arms)]
     if shown := [scale for scale in _shown_by(rows) if coarsest <= scale <= finest]:
         arms = [arm for arm in arms if _same_unit(arm.scale, shown[0])]
@@ -181,7 +183,11 @@ def _is_in_inches(surface: Surface, arm: Arm) -> bool:
 
 
 def _arms(
-    surface: Surface, spots: list[tuple[Spot, list[float]]], coarsest: float, finest: float
+    surface: Surface,
+    spots: list[tuple[Spot, list[float]]],
+    coarsest: float,
+    finest: float,
+    network: RulerNet,
 ) -> list[Arm]:
     """The runs of ruler that the network believes in, best first."""
     guesses = [
@@ -190,7 +196,7 @@ def _arms(
         for px_per_cm in _distinct([period / cm for period in periods for cm in SPACINGS_CM])
         if coarsest <= px_per_cm <= finest
     ]
-    beliefs = _beliefs([surface.piece(*guess) for guess in guesses])
+    beliefs = _beliefs([surface.piece(*guess) for guess in guesses], network)
     arms, floors = list[Arm](), list[float]()
     for number in np.argsort(-beliefs):
         spot, px_per_cm = guesses[number]
@@ -200,36 +206,36 @@ def _arms(
             continue
         if any(abs(px_per_cm / floor - 1) < SAME_GUESS for floor in floors):
             continue
-        if _is_wide(surface, spot, px_per_cm):
+        if _is_wide(surface, spot, px_per_cm, network):
             floors.append(px_per_cm)
         else:
-            arms.append(_followed(surface, spot, px_per_cm))
+            arms.append(_followed(surface, spot, px_per_cm, network))
     arms = [arm for arm in arms if all(abs(arm.scale / floor - 1) > SAME_GUESS for floor in floors)]
     return sorted(arms, key=lambda arm: -arm.weight)
 
 
-def _is_wide(surface: Surface, spot: Spot, px_per_cm: float) -> bool:
+def _is_wide(surface: Surface, spot: Spot, px_per_cm: float, network: RulerNet) -> bool:
     """Whether the same rows go on to both sides, as those of a floor or a tread do."""
 
     def goes_on(side: int) -> bool:
         beside = [spot.moved(0, side * cm * px_per_cm) for cm in BESIDE_CM]
-        beliefs = _beliefs([surface.piece(there, px_per_cm) for there in beside])
+        beliefs = _beliefs([surface.piece(there, px_per_cm) for there in beside], network)
         return bool(beliefs.max() > BELIEVED - 1)
 
     return goes_on(-1) and goes_on(1)
 
 
-def _followed(surface: Surface, origin: Spot, guess: float) -> Arm:
+def _followed(surface: Surface, origin: Spot, guess: float, network: RulerNet) -> Arm:
     """Walk both ways along a ruler, measuring it afresh at each stride, as a slant changes it."""
     start = surface.measured(origin, guess)
-    found = {0.0: (start, float(_beliefs([surface.piece(origin, start)])[0]))}
+    found = {0.0: (start, float(_beliefs([surface.piece(origin, start)], network)[0]))}
     for way in (-1, 1):
         place, px_per_cm, misses = 0.0, start, 0
         while misses <= MOST_MISSES:
             place += way * STRIDE_CM * px_per_cm
             if not surface.holds(spot := origin.moved(place)):
                 break
-            belief = float(_beliefs([surface.piece(spot, px_per_cm)])[0])
+            belief = float(_beliefs([surface.piece(spot, px_per_cm)], network)[0])
             misses = 0 if belief > BELIEVED else misses + 1
             if not misses:
                 px_per_cm = surface.measured(spot, px_per_cm)
@@ -291,12 +297,12 @@ def _distinct(guesses: list[float]) -> list[float]:
 
 
 @torch.inference_mode()
-def _beliefs(pieces: list[np.ndarray]) -> np.ndarray:
+def _beliefs(pieces: list[np.ndarray], network: RulerNet) -> np.ndarray:
     with fast_precision():
-        batches = [_network()(to_batch(pieces[n : n + 32])) for n in range(0, len(pieces), 32)]
+        batches = [network(to_batch(pieces[n : n + 32])) for n in range(0, len(pieces), 32)]
     return torch.cat(batches).cpu().numpy() if batches else np.zeros(0)
 
 
 @cache
-def _network() -> RulerNet:
-    return load_network(shipped.RULER, RulerNet)
+def _network(weights: Path) -> RulerNet:
+    return load_network(weights, RulerNet)

@@ -59,19 +59,16 @@ def sight(
     if px_per_cm:
         return look(picture, suited(px_per_cm), weights)
 
-    def is_near(first: float, second: float) -> bool:
-        return 1 / LOOK_AGAIN < first / second < LOOK_AGAIN
-
     if hint and LOOK_AGAIN * suited(hint) < zoom:  # The first look would be too close.
         hinted = look(picture, suited(hint), weights)
-        if hinted.chance.max() >= SEEN and is_near(hinted.px_per_cm(), hint):
+        if hinted.chance.max() >= SEEN and times_off(hinted.px_per_cm(), hint) < LOOK_AGAIN:
             return hinted
     first = look(picture, zoom, weights)
     if first.chance.max() < SEEN:
         # A mark may be too small to be seen in a wide view.
         return look(picture, 2 * zoom, weights) if 2 * zoom < 1 else first
     better = suited(first.px_per_cm())
-    return first if is_near(better, zoom) else look(picture, better, weights)
+    return first if times_off(better, zoom) < LOOK_AGAIN else look(picture, better, weights)
 
 
 @torch.inference_mode()
@@ -99,6 +96,11 @@ def look(picture: np.ndarray, zoom: float, weights: Path = shipped.FINDER) -> Si
         smooth(answer.log_scale) + np.log(USUAL_PX_PER_CM / zoom),
         geometry.resizing((rows, columns), picture.shape),
     )
+
+
+def times_off(first: float, second: float) -> float:
+    """How many times the larger is the smaller."""
+    return max(first / second, second / first)
 
 
 @cache

@@ -10,6 +10,7 @@ import torch
 
 from treadbase import shipped
 from treadbase.formats.images import read_image
+from treadbase.marks.finder import Finder
 from treadbase.matching import features
 from treadbase.matching.features import Projections, Raw
 from treadbase.matching.layout import Description
@@ -18,7 +19,7 @@ from treadbase.matching.steering import Steering
 from treadbase.matching.texture import Texture, chequered
 from treadbase.networks.weights import load_network
 
-DECOYS = Path(__file__).parent.parent / "samples" / "decoys"
+DECOYS = shipped.SAMPLES / "decoys"
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,28 @@ class Matcher:
     projections_file: Path = shipped.PROJECTIONS  # describes marks and references
     finder_file: Path = shipped.FINDER  # finds the marks in a scene photo
     verdict_file: Path = shipped.VERDICT  # says which of the leaders stand out
-    texture_file: Path = shipped.TEXTURE  # Only its side for marks may differ from the shipped.
+    texture_file: Path = shipped.TEXTURE  # compares kinds of pattern
+    steering_file: Path = shipped.STEERING  # turns a mark's features
+    ruler_file: Path = shipped.RULER  # recognises a ruler
+    links_file: Path = shipped.LINKS  # weighs the measures of a pair of marks
 
     @property
     def digest(self) -> str:
-        """Descriptions may be compared only if they were made under the same digest."""
-        return shipped.matcher_digest(self.projections_file)
+        """What was derived under another must be derived again."""
+        files = self.projections_file, self.texture_file, self.finder_file, self.ruler_file
+        return shipped.matcher_digest(*files)
+
+    @property
+    def finder(self) -> Finder:
+        return Finder(self.finder_file, self.ruler_file)
+
+    def describes_like(self, other: "Matcher") -> bool:
+        """Whether this one's marks can be compared with the other's references."""
+        ours, theirs = (
+            [*one.projections.buffers(), one.texture.reference_mean, one.texture.projection]
+            for one in (self, other)
+        )
+        return all(map(torch.equal, ours, theirs))
 
     @cached_property
     def projections(self) -> Projections:
@@ -41,7 +58,7 @@ class Matcher:
 
     @cached_property
     def steering(self) -> Steering:
-        return load_network(shipped.STEERING, Steering)
+        return load_network(self.steering_file, Steering)
 
     @cached_property
     def texture(self) -> Texture:

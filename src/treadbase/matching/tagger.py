@@ -5,6 +5,7 @@ bears a word if enough of its cells surely show it.
 """
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -14,7 +15,6 @@ from treadbase.matching.features import reference_picture, stages_of
 from treadbase.matching.tags import WORDS, ZONES
 from treadbase.networks import backbone
 from treadbase.networks.weights import Network, load_network
-from treadbase.shipped import TAGGER
 
 STAGES = 3
 CHANNELS = backbone.WIDTHS[STAGES - 1]
@@ -59,8 +59,8 @@ class Tagger(Network):
 
 
 @cache
-def shipped_tagger() -> Tagger:
-    return load_network(TAGGER, Tagger)
+def load_tagger(weights: Path) -> Tagger:
+    return load_network(weights, Tagger)
 
 
 def backbone_maps(standard: np.ndarray) -> list[torch.Tensor]:

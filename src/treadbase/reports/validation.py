@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from treadbase import shipped
 from treadbase.cases.snapshot import snapshot_of
 from treadbase.library import upkeep
 from treadbase.library.library import Library
@@ -96,7 +95,7 @@ def validate(
         warnings.append("The library was changed during this test. Run it again.")
 
     held = library.references()
-    weights = asdict(library.store.models) | {"ruler": shipped.RULER}
+    weights = asdict(library.store.models)
     content = _Content(
         made=when(now()),
         table=shown_name(table),

@@ -13,6 +13,7 @@ from treadbase import geometry
 from treadbase.conventions import SOLE_LENGTH_CM, SOLE_LENGTH_PX
 from treadbase.errors import InputError
 from treadbase.formats.images import blur, shrink_to
+from treadbase.marks.finder import SHIPPED_FINDER, Finder
 from treadbase.marks.ruler import read_ruler
 from treadbase.marks.sighting import look, sight
 from treadbase.soles.framing import to_upright
@@ -46,7 +47,10 @@ class StandardPrint:
 
 
 def standard_print(
-    scan: np.ndarray, outline: Sequence[Sequence[float]] | None = None, turn: bool = False
+    scan: np.ndarray,
+    outline: Sequence[Sequence[float]] | None = None,
+    turn: bool = False,
+    finder: Finder = SHIPPED_FINDER,
 ) -> StandardPrint:
     """Find the print in a grey scan, or within `outline`. `turn` puts its other end up.
 
@@ -62,10 +66,10 @@ def standard_print(
     if outline:
         corners = geometry.transform(to_small, np.array(outline)).round().astype(np.int32)
         ink = ink_within(small, cv2.fillPoly(np.zeros(small.shape, np.uint8), [corners], 1) > 0)
+    elif tall:
+        ink = ink_found(small, look(small, CLOSE_CUT_LOOK_PX / len(small), finder.tread))
     else:
-        ink = ink_found(
-            small, look(small, CLOSE_CUT_LOOK_PX / len(small)) if tall else sight(small)
-        )
+        ink = ink_found(small, sight(small, finder.tread))
 
     if tall and not outline and _fills_the_scan(ink.printed, ink.foreign):
         # It is taken as it is, since the toe and heel may be too faint to find.
@@ -80,7 +84,7 @@ def standard_print(
     darkness = np.clip((upright - ink.paper_grey) / (ink.ink_grey - ink.paper_grey), 0, 1)
     picture = 1 - darkness * blur(geometry.warp(ink.sole, matrix, FRAME, None), 2)
     foreign_cm2 = ink.foreign.sum() * (geometry.scale_of(matrix) / STANDARD_PX_PER_CM) ** 2
-    px_per_cm = _true_scale(scan, from_scan) if foreign_cm2 > FEWEST_FOREIGN_CM2 else None
+    px_per_cm = _true_scale(scan, from_scan, finder) if foreign_cm2 > FEWEST_FOREIGN_CM2 else None
     return StandardPrint(picture.astype(np.float32), from_scan, px_per_cm)
 
 
@@ -102,9 +106,10 @@ def _toe_is_down(printed: np.ndarray, to_standard: np.ndarray) -> bool:
     return bool(lower_end_wider > UPSIDE_DOWN * as_scanned)
 
 
-def _true_scale(scan: np.ndarray, from_scan: np.ndarray) -> float | None:
+def _true_scale(scan: np.ndarray, from_scan: np.ndarray, finder: Finder) -> float | None:
     length_px = SOLE_LENGTH_PX / geometry.scale_of(from_scan)
-    reading = read_ruler(scan, (length_px / LONGEST_SOLE_CM, length_px / SHORTEST_SOLE_CM))
+    possible = length_px / LONGEST_SOLE_CM, length_px / SHORTEST_SOLE_CM
+    reading = read_ruler(scan, possible, finder.ruler)
     return reading.px_per_cm if reading else None
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from treadbase.errors import InputError
 from treadbase.library.library import Library
 from treadbase.library.results import SearchResult
-from treadbase.library.searching.search import Scope, Search
+from treadbase.library.searching import Scope, Search
 from treadbase.marks.mark import Mark
 from treadbase.system.parallel import run_jobs
 from treadbase.validation.rates import per_cents

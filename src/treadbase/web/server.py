@@ -85,7 +85,7 @@ def workbench(library: Library, secret: str | None = None) -> FastAPI:
         lifespan=running_jobs,
     )
     app.state.bench = bench
-    app.state.comparer = Comparer(bench.book, bench.casework.marks)
+    app.state.comparer = Comparer(bench.book, bench.casework.marks, lambda: library.matcher.finder)
     app.state.caretaker = Caretaker(library.store.path, bench.jobs)
     for module in (
         session,

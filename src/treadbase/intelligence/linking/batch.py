@@ -34,7 +34,7 @@ def link_all(
         return []
     direct = list(direct_measures(library, profiles, progress))
     through = library_measures(library, [profile.candidates for profile in profiles])
-    weights = odds.shipped_weights()
+    weights = odds.read_weights(library.matcher.links_file)
     routes = both_ways([odds.weigh(*own, weights) for own in zip(direct, through, strict=True)])
     scores = pooled(routes.scores)
     pairs = [

@@ -46,11 +46,12 @@ class Comparison:
 
 def compare_marks(matcher: Matcher, pictures: Sequence[Mark], others: Held, top: int) -> Comparison:
     """Rank `others` for the likeliest mark in each picture of a shoe."""
-    completions = [complete(picture, matcher.finder_file, most=1) for picture in pictures]
+    completions = [complete(picture, matcher.finder, most=1) for picture in pictures]
     marks = [completion.marks[0] for completion in completions]
     ranking = Ranking(matcher, others.gallery, marks)
     seen = any(completion.holds_a_mark for completion in completions)
     at_scales = [renditions(mark) for mark in marks]
+    weights = odds.read_weights(matcher.links_file)
 
     def resemblance(row: int, other: Profile) -> Resemblance:
         evidence = Evidence.of(ranking.inspections(row), matcher.rule)
@@ -63,7 +64,7 @@ def compare_marks(matcher: Matcher, pictures: Sequence[Mark], others: Held, top:
             _closeness(matcher, scales, alignment, other)
             for scales, alignment in zip(at_scales, alignments, strict=True)
         ]
-        linked = seen and max(odds.of_closeness(closest)) >= odds.bar(len(others))
+        linked = seen and max(odds.of_closeness(closest, weights)) >= odds.bar(len(others))
         lead: Lead = "design" if linked else "none"
         score = float(ranking.scores[row])
         return Resemblance(others.keys[row], _shown(other), score, lead, alignments)

@@ -114,7 +114,7 @@ class Linker:
 
     def mark_in(self, picture: Mark) -> Mark:
         """The likeliest, with whatever its recipe leaves open proposed."""
-        completion = complete(picture, self.library.matcher.finder_file, most=1)
+        completion = complete(picture, self.library.matcher.finder, most=1)
         if not completion.holds_a_mark:
             raise InputError("no mark was found in it; if it does hold one, outline it")
         return completion.marks[0]
@@ -154,9 +154,8 @@ class _Comparison:
         self.profile, self.held = profile, held
         self.direct = Direct(library.matcher, profile, held)
         self.through = Through(library.store, profile.candidates, held.summaries)
-        self.routes = odds.weigh(
-            self.direct.measures, self.through.measures, odds.shipped_weights()
-        )
+        weights = odds.read_weights(library.matcher.links_file)
+        self.routes = odds.weigh(self.direct.measures, self.through.measures, weights)
         scores = self.routes.scores
         passing = np.flatnonzero(scores >= odds.bar(len(held)))
         self.standing_out = passing[np.argsort(-scores[passing], kind="stable")].tolist()

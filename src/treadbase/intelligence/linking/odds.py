@@ -9,16 +9,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 from functools import cache
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from treadbase import shipped
 from treadbase.intelligence.linking.closeness import Closeness
 
 Route = Literal["direct", "library", "both"]
 
-WEIGHTS_FILE = shipped.FOLDER / "links.json"
 FITTED_AMONG = 150  # marks
 # The least score of a proposed link. Nine in ten were true among those marks, in the worst
 # setting, with each family of designs left out of the fit.
@@ -117,11 +116,11 @@ def weigh(direct: DirectMeasures, library: LibraryMeasures, weights: Weights) ->
     return Routes(**sums)
 
 
-def of_closeness(close: Sequence[Closeness | None]) -> np.ndarray:
+def of_closeness(close: Sequence[Closeness | None], weights: Weights) -> np.ndarray:
     """The log odds of pairs of which nothing else is known."""
     measures = DirectMeasures.of(False, np.zeros(len(close)), close)
     no_library = LibraryMeasures(*np.zeros((len(fields(LibraryMeasures)), len(close))))
-    return weigh(measures, no_library, shipped_weights()).scores
+    return weigh(measures, no_library, weights).scores
 
 
 def route(routes: Routes, at: int | tuple[int, int]) -> Route | None:
@@ -144,6 +143,6 @@ def bar(compared: int) -> float:
 
 
 @cache
-def shipped_weights() -> Weights:
-    """Those fitted on FID-300's marks."""
-    return json.loads(WEIGHTS_FILE.read_text("utf-8"))
+def read_weights(file: Path) -> Weights:
+    """As `evaluate links` fits them."""
+    return json.loads(file.read_text("utf-8"))

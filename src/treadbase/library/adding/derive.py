@@ -1,12 +1,11 @@
 """Everything that a model makes from one original. This is the part that runs on workers."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
-from treadbase import geometry, shipped
+from treadbase import geometry
 from treadbase.errors import InputError
 from treadbase.formats.images import encode_image, read_image
 from treadbase.library.adding.kinds import apparent_kind
@@ -39,13 +38,14 @@ class Original:
     kind: Kind
     predictor: Predictor
     outline: Drawn = field(default_factory=Drawn)
-    projections: Path = shipped.PROJECTIONS
+    library_models: Models = field(default_factory=Models)  # but for the predictor's
     depth: bytes | None = None  # a picture of its depth, to use in place of the decomposer's
 
     @property
     def models(self) -> Models:
         """The weights that it is taken with."""
-        return Models(self.predictor.weights, self.predictor.outliner, self.projections)
+        decomposer, outliner = self.predictor.weights, self.predictor.outliner
+        return replace(self.library_models, decomposer=decomposer, outliner=outliner)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ def _from_print(original: Original) -> Derived:
     scan, drawn = read_image(original.content, grey=True), original.outline
     if drawn.points:
         _check_outline(drawn, scan.shape)
-    standard = standard_print(scan, drawn.points or None, drawn.turn)
+    standard = standard_print(
+        scan, drawn.points or None, drawn.turn, original.models.matcher().finder
+    )
     feet, chances = _described(standard.picture, original)
     shrinking = geometry.scale_of(standard.from_scan)
     return Derived(
@@ -134,7 +136,7 @@ def _described(
 ) -> tuple[tuple[Description, Description], np.ndarray]:
     """Its features for either foot, and its tags' chances, from one pass of the backbone."""
     maps = tagger.backbone_maps(standard)
-    chances = tagger.tag_chances(tagger.cells_of(maps), tagger.shipped_tagger())
+    chances = tagger.tag_chances(tagger.cells_of(maps), tagger.load_tagger(original.models.tagger))
     return original.models.matcher().describe_raw(Raw.of_stages(maps)), chances
 
 

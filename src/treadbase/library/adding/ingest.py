@@ -113,9 +113,8 @@ class _Intake:
             insisted_on = insisted_on and picture.is_stored and not picture.foreign
         if view and view.other_view and not insisted_on:
             return None
-        projections = self.store.models.projections
         return Original(
-            page.content, picture.kind, predictor, picture.outline, projections, page.depth
+            page.content, picture.kind, predictor, picture.outline, self.store.models, page.depth
         )
 
     def verify_index_before(self, results: list[Derived | InputError | None]) -> None:

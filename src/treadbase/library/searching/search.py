@@ -1,72 +1,28 @@
-"""Search a library, and answer in designs and original pixels."""
+"""The one road from pictures to a verdict, in designs and original pixels."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from treadbase import __version__
-from treadbase.errors import InputError, UsageError
-from treadbase.library.derived_files import VerifiedIndex
-from treadbase.library.records import Reference, Searchable
+from treadbase.errors import InputError
+from treadbase.library import upkeep
+from treadbase.library.derived_files import DecayedIndexError
+from treadbase.library.records import Reference
 from treadbase.library.results import Candidate, Pose, SearchResult
 from treadbase.library.searching import shortlist
-from treadbase.library.searching.decoys import kept_decoys
 from treadbase.library.searching.shortlist import Ranked
-from treadbase.library.store import Store
 from treadbase.marks.completion import complete, doubt_about_scale, rounded
 from treadbase.marks.mark import Mark
-from treadbase.matching.gallery import Gallery, Remote
-from treadbase.matching.matcher import Matcher
 from treadbase.matching.overlap import without_leader
 from treadbase.matching.ranking import Ranking
 from treadbase.system.progress import Progress, silent
 
-
-@dataclass(frozen=True)
-class Scope:
-    """The references that are searched. One reading of the library serves any number of marks."""
-
-    store: Store
-    matcher: Matcher
-    filters: Mapping[str, str]
-    held: Searchable
-    gallery: Gallery
-    versions: dict[str, str]
-
-    @classmethod
-    def of(cls, store: Store, filters: Mapping[str, str]) -> "Scope":
-        """The library as it is now, less what does not pass the filters."""
-        held = store.searchable(filters)
-        if not len(held.ids):
-            raise UsageError(f"{store.path}: the library is empty; add references first")
-        if not held.allowed.any():
-            raise UsageError("no reference passes the filter; `treadbase list` shows what there is")
-        kinds = held.is_photo.astype(int)
-        decoys = cache(partial(kept_decoys, store))
-        gallery = Gallery(VerifiedIndex(store), held.slots, kinds, held.feet, kept_decoys=decoys)
-        versions = {
-            "software": f"Treadbase {__version__}",
-            "models": store.makers()["photo"],
-            "library": store.version,
-        }
-        return cls(store, store.matcher, filters, held, gallery, versions)
-
-    def searched_by(self, matcher: Matcher) -> "Scope":
-        """The same references, with another finder or verdict."""
-        if matcher.digest != self.matcher.digest:
-            raise UsageError(f"{self.store.path}: it was indexed with other projections")
-        return replace(self, matcher=matcher)
-
-    def scanned_by(self, remote: Remote) -> "Scope":
-        """The same references, scanned elsewhere."""
-        return replace(self, gallery=replace(self.gallery, remote=remote))
-
-    def rank(self, marks: Sequence[Mark]) -> Ranking:
-        """Score the references for the marks of one shoe."""
-        return Ranking(self.matcher, self.gallery, marks, np.flatnonzero(self.held.allowed))
+if TYPE_CHECKING:
+    from treadbase.library.searching.scope import Scope
 
 
 class Search:
@@ -76,22 +32,52 @@ class Search:
     several shoes, which are ranked apart.
     """
 
-    def __init__(self, scope: Scope, pictures: Sequence[Mark], progress: Progress = silent) -> None:
-        self.scope, self.together = scope, len(pictures) > 1
-        finder, most = scope.matcher.finder_file, 1 if self.together else None
-        self.completions = [complete(picture, finder, most) for picture in pictures]
-        self.marks = [mark for completion in self.completions for mark in completion.marks]
-        shoes = [self.marks] if self.together else [[mark] for mark in self.marks]
-        self.rankings = []
-        for done, marks in enumerate(shoes, 1):
-            progress(done, len(shoes) + 2)
-            self.rankings.append(scope.rank(marks))
-        progress(len(shoes) + 1, len(shoes) + 2)
-        if not self.together:
-            self._look_under_the_first()
+    def __init__(
+        self, scope: "Scope", pictures: Sequence[Mark], progress: Progress = silent
+    ) -> None:
+        self.scope, self.together, self._progress = scope, len(pictures) > 1, progress
+        most = 1 if self.together else None
+        self.completions = [complete(picture, scope.matcher.finder, most) for picture in pictures]
+        try:
+            self._rank()
+        except DecayedIndexError:
+            self._rank_once_mended()
 
     def result(self, top: int, without: Collection[int] = ()) -> SearchResult:
         """The best designs, as if the references with the ids `without` were not there."""
+        with suppress(DecayedIndexError):
+            result = self._listed(top, without)
+            # Pictures are verified only where they will be shown. Mending them moves them.
+            shown = [reference for one in result.candidates for reference in one.references]
+            if not upkeep.mend_pictures(self.scope.store, shown, self._progress):
+                return result
+        self._rank_once_mended()
+        return self._listed(top, without)
+
+    def _rank(self) -> None:
+        self.marks = self._found_marks()
+        shoes = [self.marks] if self.together else [[mark] for mark in self.marks]
+        self.rankings = []
+        for done, marks in enumerate(shoes, 1):
+            self._progress(done, len(shoes) + 2)
+            self.rankings.append(self._ranking(marks))
+        self._progress(len(shoes) + 1, len(shoes) + 2)
+        if not self.together:
+            self._look_under_the_first()
+
+    def _rank_once_mended(self) -> None:
+        self.scope = self.scope.read_again(self._progress)
+        self._rank()
+
+    def _found_marks(self) -> list[Mark]:
+        return [mark for completion in self.completions for mark in completion.marks]
+
+    def _ranking(self, marks: Sequence[Mark]) -> Ranking:
+        """Score the references for the marks of one shoe."""
+        scope = self.scope
+        return Ranking(scope.matcher, scope.gallery, marks, np.flatnonzero(scope.held.allowed))
+
+    def _listed(self, top: int, without: Collection[int]) -> SearchResult:
         store, held = self.scope.store, self.scope.held
         rows = np.flatnonzero(held.allowed & ~np.isin(held.ids, list(without)))
         lists = [self._entries(shoe, rows, top) for shoe in range(len(self.rankings))]
@@ -135,7 +121,7 @@ class Search:
         if not (rest := without_leader(self.marks[0], alignment, leader.evidence)):
             return
         try:
-            self.rankings.append(self.scope.rank([rest]))
+            self.rankings.append(self._ranking([rest]))
         except InputError:
             return  # Too little is left.
         second = self._entries(len(self.rankings) - 1, rows, 1)[0]
@@ -143,10 +129,6 @@ class Search:
             self.rankings.pop()
         else:
             self.marks.append(rest)
-            self.completions[0].notes.append(
-                f"A second mark seems to overlap the first in {rest.name}. What the first "
-                "candidate explains was painted out, and the rest was searched."
-            )
 
     def _poses(self, entry: Ranked, row: int, reference: Reference) -> list[Pose]:
         poses = []
@@ -168,6 +150,11 @@ class Search:
             for name, text in self.scope.filters.items()
         ]
         notes += [note for completion in self.completions for note in completion.notes]
+        if len(self.marks) > len(self._found_marks()):
+            notes.append(
+                f"A second mark seems to overlap the first in {self.marks[-1].name}. What the "
+                "first candidate explains was painted out, and the rest was searched."
+            )
         # A lead bears a scale out, unless that scale may have cut one sole into several marks.
         is_borne_out = len(self.rankings) == 1 and any(c.stands_out for c in candidates)
         doubtful = all(c.holds_a_mark for c in self.completions) and not is_borne_out
@@ -178,10 +165,10 @@ class Search:
                     f"No scale is known for {mark.name}, so a range was searched. The first "
                     f"candidate assumes about {rounded(assumed.px_per_cm)} px/cm."
                 )
-            if doubtful and (doubt := doubt_about_scale(mark)):
+            if doubtful and (doubt := doubt_about_scale(mark, self.scope.matcher.finder)):
                 notes.append(doubt)
             if mark.recipe.facts.foot != "unknown" and not mark.recipe.facts.apparent_foot:
                 notes.append(
                     "Both feet were searched, because it is not known how the mark was recovered."
                 )
-        return notes
+        return notes + self.scope.left_out

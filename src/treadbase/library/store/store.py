@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import FileLock, Timeout
 
-from treadbase import shipped
 from treadbase.errors import StorageError, UsageError
 from treadbase.library.models import SETTINGS, Models
 from treadbase.library.records import Reference, Searchable
@@ -174,7 +173,7 @@ class Store(Queries):
     @property
     def derived(self) -> Path:
         """The folder of what today's matcher has made."""
-        return self.path / layout.DERIVED / shipped.matcher_digest(self.models.projections)
+        return self.path / layout.DERIVED / self.models.matcher_digest
 
     @property
     def index(self) -> Index:

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from treadbase import geometry, shipped
+from treadbase import geometry
 from treadbase.errors import InputError
 from treadbase.marks import regions
 from treadbase.marks.completion import complete
 from treadbase.marks.content import content_outline
+from treadbase.marks.finder import SHIPPED_FINDER, Finder
 from treadbase.marks.finding import MARGIN_CM, SIGHT_PX, find
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Outline, Reject, Scale
@@ -72,7 +73,7 @@ def compare(
     return Comparison(found, impression, fit, notes)
 
 
-def prepared_impression(scan: Mark) -> Mark:
+def prepared_impression(scan: Mark, finder: Finder = SHIPPED_FINDER) -> Mark:
     """With its ruler read and its print outlined, if its recipe leaves those open. Nothing more.
 
     Even a close-cut scan is outlined, or a ruler at its edge could agree with the mark's ruler.
@@ -80,18 +81,19 @@ def prepared_impression(scan: Mark) -> Mark:
     with _named(scan.name):
         scan.check_scale()
         content_outline(scan)
-        findings = find(scan)
+        findings = find(scan, finder)
     added = findings.marks[0].mark if findings.marks else findings.photo
     steps = added.recipe.steps[len(scan.recipe.steps) :]
     kept = scan.recipe.then(*(step for step in steps if isinstance(step, Scale | Outline)))
     prepared = replace(added, recipe=kept)
-    return _outlined(prepared) if findings.marks and kept.leaves_open("outline") else prepared
+    is_whole = findings.marks and kept.leaves_open("outline")
+    return _outlined(prepared, finder) if is_whole else prepared
 
 
-def _outlined(scan: Mark) -> Mark:
+def _outlined(scan: Mark, finder: Finder) -> Mark:
     """Around its tread. `find` leaves a close-cut picture whole."""
     view, shape = scan.window(SIGHT_PX)
-    sighting = sight(scan.picture(view, shape), shipped.FINDER)
+    sighting = sight(scan.picture(view, shape), finder.tread)
     to_prepared = np.linalg.inv(view) @ sighting.to_picture
     cells_per_cm = (scan.scale[0] or scan.likely_px_per_cm or 1) / geometry.scale_of(to_prepared)
     if not (found := regions.shoe_regions(sighting.chance, cells_per_cm)):

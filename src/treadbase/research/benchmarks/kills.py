@@ -19,7 +19,8 @@ from treadbase.errors import TreadbaseError
 from treadbase.library.library import Library
 from treadbase.marks.recipe import Recipe, Rotate
 from treadbase.research.benchmarks import processes
-from treadbase.research.benchmarks.processes import SAMPLES, Server, serving
+from treadbase.research.benchmarks.processes import Server, serving
+from treadbase.shipped import SAMPLES
 from treadbase.system.jobs import Jobs
 from treadbase.system.progress import Progress
 

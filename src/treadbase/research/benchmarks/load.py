@@ -24,7 +24,8 @@ from treadbase.formats.decoding import decode
 from treadbase.library.library import Library
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Recipe
-from treadbase.research.benchmarks.processes import SAMPLES, Server, serving
+from treadbase.research.benchmarks.processes import Server, serving
+from treadbase.shipped import SAMPLES
 from treadbase.system.progress import Progress
 
 TIMED_ROUNDS = 20

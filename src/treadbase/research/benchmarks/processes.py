@@ -18,7 +18,6 @@ import requests
 
 from treadbase.errors import TreadbaseError
 
-SAMPLES = Path(__file__).parents[2] / "samples"
 PATIENCE_SECONDS = 600
 
 

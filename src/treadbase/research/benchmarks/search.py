@@ -15,7 +15,7 @@ import torch
 from treadbase import geometry
 from treadbase.conventions import FRAME_HEIGHT, FRAME_WIDTH
 from treadbase.library.library import Library
-from treadbase.library.searching.search import Scope
+from treadbase.library.searching import Scope
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Recipe
 from treadbase.matching.features import fine_cells

@@ -12,7 +12,7 @@ from treadbase.cases.store import arrivals
 from treadbase.intelligence.casework import Casework, NewSearch
 from treadbase.library.library import Library
 from treadbase.marks.recipe import Recipe
-from treadbase.research.benchmarks.processes import SAMPLES
+from treadbase.shipped import SAMPLES
 from treadbase.system import files
 
 PHOTO_MB, PHOTOS_A_CASE = 10, 4

@@ -14,7 +14,7 @@ from treadbase.intelligence.linking.pooling import PRIOR, pooled
 from treadbase.intelligence.linking.profile import KEPT_DESIGNS, Candidates, Profile
 from treadbase.intelligence.linking.profiling import candidates_of, profile_of
 from treadbase.library.library import Library
-from treadbase.library.searching.search import Scope, Search
+from treadbase.library.searching import Scope, Search
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Recipe
 from treadbase.research.evaluation.fid300 import Question

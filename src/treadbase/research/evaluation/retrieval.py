@@ -11,7 +11,7 @@ import numpy as np
 from treadbase import geometry, shipped
 from treadbase.errors import InputError, UsageError
 from treadbase.library.results import Candidate
-from treadbase.library.searching.search import Scope, Search
+from treadbase.library.searching import Scope, Search
 from treadbase.library.store import Store
 from treadbase.marks.mark import Mark
 from treadbase.matching.matcher import Matcher

@@ -6,7 +6,7 @@ They show that the training worked. How the weights do on real marks is for `eva
 import json
 from statistics import fmean
 
-from treadbase.library.searching.search import Scope
+from treadbase.library.searching import Scope
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Recipe
 from treadbase.research.evaluation import fid300, guessers, prints, retrieval
@@ -40,7 +40,7 @@ def _prints(training: Training) -> dict[str, Rows]:
 
 def _search(training: Training) -> dict[str, Rows]:
     marks = training.marked("test marks", TEST_MARKS)
-    library = training.library("test library", marks, ("projections", "finder", "verdict"))
+    library = training.library("test library", marks)
     scope, recipe = Scope.of(library.store, {}), Recipe().given(fid300.PX_PER_CM)
     questions, progress = fid300.read_questions(marks), training.step("Searching")
     answers = []

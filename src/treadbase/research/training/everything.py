@@ -106,15 +106,10 @@ class Training:
             write_marks(self.work / name, self.plan.count, self.plan.seed_of(purpose), progress)
         return self.work / name
 
-    def library(self, name: str, marks: Path, weights: Sequence[str]) -> Library:
-        """Of the lab prints in the folder `marks`, working with these of the new weights."""
-        library = Library(self.work / name)
-        library.add(
-            marks / "references",
-            prints=True,
-            weights=[self.weights / f"{part}.safetensors" for part in weights],
-            progress=self.step("Adding lab prints"),
-        )
+    def library(self, name: str, marks: Path) -> Library:
+        """Of the lab prints in the folder `marks`, working with all the new weights so far."""
+        library, progress = Library(self.work / name), self.step("Adding lab prints")
+        library.add(marks / "references", prints=True, weights=self.weights, progress=progress)
         return library
 
     def _claim(self) -> None:
@@ -191,12 +186,12 @@ class Training:
         return train_finder(self.work / "finder", sources, boxed, 0, None, *schedule)
 
     def _verdict(self) -> Path:
-        library = self.library("library", self._marks(), ("projections", "finder"))
+        library = self.library("library", self._marks())
         progress = self.step("Fitting the verdict")
         return train_verdict(self.work, library, self._marks(), progress=progress)
 
     def _links(self) -> Path:
-        library = self.library("library", self._marks(), ("projections", "finder", "verdict"))
+        library = self.library("library", self._marks())
         questions, progress = fid300.read_questions(self._marks()), self.step("Fitting the links")
         weights = links.fit(links.measure(library, questions, fid300.PX_PER_CM, progress))
         write_atomically(file := self.work / "links.json", json.dumps(weights, indent=2).encode())

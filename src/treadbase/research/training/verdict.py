@@ -18,7 +18,7 @@ from torch import nn
 
 from treadbase.errors import UsageError
 from treadbase.library.library import Library
-from treadbase.library.searching.search import Scope, Search
+from treadbase.library.searching import Scope, Search
 from treadbase.library.searching.shortlist import best_of_each_design
 from treadbase.marks.mark import Mark
 from treadbase.marks.recipe import Recipe, Reject
