@@ -16,6 +16,7 @@ from treadbase.matching.query import renditions
 from treadbase.matching.texture import Texture
 from treadbase.networks.weights import load_network
 from treadbase.research.synthesis.marks import simulate_mark
+from treadbase.research.training.lab_prints import LabPrints
 from treadbase.research.training.texture import fit_texture
 from treadbase.soles.outline import FRAME
 
@@ -73,7 +74,7 @@ def test_every_fold_of_the_texture_can_search_one_index(tmp_path):
         write_image(tmp_path / f"references/{number}.png", clean)
         write_image(tmp_path / f"tracks_cropped/{number}.png", clean[60:240, 60:240])
     (tmp_path / "label_table.csv").write_text("1,1\n2,2\n")
-    fit_texture(tmp_path / "out", DECOYS[:4], tmp_path, folds=2)
+    fit_texture(tmp_path / "out", LabPrints(DECOYS[:4]), tmp_path, folds=2)
     whole, fold = (
         load_network(tmp_path / f"out/{name}.safetensors", Texture)
         for name in ("texture", "texture-without-0")

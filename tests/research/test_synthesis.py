@@ -25,13 +25,21 @@ RIBBED = Relief(EVERYWHERE, depth_from_mm(RECESS), RIBS, -RECESS, np.zeros(SHAPE
 
 
 @pytest.mark.parametrize(
-    "family", [layouts.running_layout, layouts.lugged_layout, layouts.slab_layout]
+    "family",
+    [layouts.running_layout, layouts.lugged_layout, layouts.slab_layout, layouts.sculpted_layout],
 )
 def test_each_family_touches_the_ground_only_where_it_is_highest(family):
     rng = np.random.default_rng(4)
     sole = cast(rng, family(rng))
     assert 0.05 < sole.contact[sole.mask].mean() < 0.95
     assert sole.depth[sole.contact].max() <= sole.depth[~sole.contact].min()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_studded_sole_stands_on_its_studs_at_both_ends(seed):
+    sole = cast(rng := np.random.default_rng(seed), layouts.studded_layout(rng))
+    assert sole.contact[sole.mask].mean() < 0.1
+    assert sole.contact[layouts.FOREFOOT].any() and sole.contact[layouts.HEEL].any()
 
 
 @pytest.mark.parametrize("change", [layouts.sloped, layouts.rounded])

@@ -11,7 +11,7 @@ import torch
 from conftest import DECOYS, SOLES
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from treadbase import Predictor
+from treadbase import Library, Predictor
 from treadbase.conventions import FRAME_HEIGHT, FRAME_WIDTH
 from treadbase.errors import UsageError
 from treadbase.formats.images import read_image, write_image
@@ -28,6 +28,7 @@ from treadbase.research.synthesis.palettes import palette_of, pseudo_albedo
 from treadbase.research.synthesis.path_tracer import PathTracer
 from treadbase.research.synthesis.scene_photos import lab_scan
 from treadbase.research.training import finder, patches, shoerinsics, stages
+from treadbase.research.training.colourways import add_colourways
 from treadbase.research.training.labels import GREYS, label_name, label_of, shares_of
 from treadbase.research.training.losses import of_relief, of_render
 from treadbase.research.training.mark_sources import MarkSources
@@ -129,6 +130,7 @@ ABLATIONS = {
     "shoerinsics": (BOTH, SUPERVISED | ADVERSARIAL | FROM_PHOTOS | {"reconstruction"}),
     "labelled": (set(), SUPERVISED | FROM_PHOTOS),
     "without-labels": (BOTH, SUPERVISED | ADVERSARIAL | {"reconstruction", "pseudo-albedo"}),
+    "without-colourways": (BOTH, SUPERVISED | ADVERSARIAL | FROM_PHOTOS | {"reconstruction"}),
     "without-discriminator": (BOTH, SUPERVISED | FROM_PHOTOS | {"reconstruction"}),
     "without-translator": (RENDERING, SUPERVISED | ADVERSARIAL | FROM_PHOTOS | {"reconstruction"}),
     "without-renderer": (TRANSLATING, SUPERVISED | ADVERSARIAL | FROM_PHOTOS),
@@ -261,6 +263,36 @@ def test_a_label_punishes_only_what_contradicts_it(trained, kind, right, wrong):
 
     assert all(loss(share) < 0.001 for share in right)
     assert all(loss(share) > 0.3 for share in wrong)
+
+
+@pytest.mark.parametrize(("gain", "loss"), [(1, 0), (0.5, 0), (0, 1), (-1, 2)])
+def test_relief_is_judged_by_its_pattern_and_not_by_its_depth(trained, gain, loss):
+    batch = trained["rin"].last_task.synthetic.draw(np.random.default_rng(0), 0)
+    ribs = (torch.arange(TINY.patch_px) % 12 < 6).expand_as(batch.depth) - 0.5
+    batch = replace(batch, depth=0.5 + ribs)
+    guess = Intrinsics(0.5 + gain * ribs, None, None, None, contact=ribs)
+    assert float(of_relief(guess, batch, 1)["relief"]) == pytest.approx(loss, abs=0.02)
+
+
+def test_colourways_are_laid_on_each_other_and_must_give_one_tread(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(patches, "KEPT", 1)
+    one_design, stranger = [SOLES / "sole_01.jpg", SOLES / "sole_03.jpg"], PHOTOS[-1]
+    (library := Library(tmp_path / "lib")).add([*one_design, stranger])
+    library.group(*(photo.name for photo in one_design))
+    for folder, photos in ("real", one_design), ("other", [stranger]):
+        assert not any(
+            e for _, e in prepare_photos(photos, tmp_path / folder, Predictor(), Truth({}, {}))
+        )
+    assert add_colourways(tmp_path / "other", library) == 0
+    assert add_colourways(tmp_path / "real", library) == 2
+
+    def logged(method):
+        run = Run(tmp_path / "run", TINY, [data / "renders"], [tmp_path / "real"])
+        folder = run.train(method).parent / f"stage4-{method}"
+        return EventAccumulator(str(folder)).Reload().Tags()["scalars"]
+
+    assert "decomposer/colourways" in logged("labelled")
+    assert "decomposer/colourways" not in logged("udab")
 
 
 @pytest.mark.parametrize(("back", "cycle"), [(-0.1, 0), (0, 10 * 2 * 0.1)])

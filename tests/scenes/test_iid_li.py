@@ -14,6 +14,7 @@ from treadbase.research.evaluation.streets.fidelity import (
 )
 from treadbase.scenes import decompose
 from treadbase.scenes.iidli import densify, losses
+from treadbase.scenes.iidli.pattern import pattern_in
 from treadbase.scenes.iidli.settings import DENSIFIERS, Densifier
 from treadbase.scenes.inpainting import FLAGS, inpaint
 
@@ -32,6 +33,20 @@ def test_the_shipped_model_takes_a_blue_shadow_out_and_keeps_the_line(road):
     assert shaded == pytest.approx(sunlit, rel=0.15)
     assert result.albedo[130:170, 72].mean() > 2.5 * sunlit.mean()
     assert grain_kept(result.albedo[110:, 90:], to_linear(result.photo)[110:, 90:]) > 0.6
+
+
+def test_the_grounds_pattern_is_told_from_a_shadow_and_from_a_fleck_of_sun():
+    shade, warmth = np.zeros((2, 200, 600), np.float32)
+    kerb, joint, shadow, fleck = (
+        np.s_[:, 60:65],
+        np.s_[:, 150:154],
+        np.s_[:, 300:],
+        np.s_[:, 450:455],
+    )
+    shade[kerb], shade[joint], shade[shadow], shade[fleck] = 0.6, -0.5, -2, -0.5
+    pattern = pattern_in(shade, warmth, np.ones(shade.shape, bool))
+    assert pattern[kerb].mean() > 0.4 and pattern[joint].mean() < -0.25
+    assert np.abs(pattern[:, 250:]).max() < 0.05
 
 
 DENSIFIER_FORMS = pytest.mark.parametrize("pooled", [False, True])

@@ -10,6 +10,7 @@ from treadbase.errors import UsageError
 from treadbase.system.files import by_stem
 
 app = console.group()
+Scans = Annotated[Path | None, typer.Option(help="Scanned soles: depth/, in 0.01 mm, and mask/.")]
 
 
 @app.command()
@@ -30,9 +31,7 @@ def synth(
     photos: Annotated[
         Path | None, typer.Option(help="A folder from `train prepare`, for palettes.")
     ] = None,
-    scans: Annotated[
-        Path | None, typer.Option(help="Scanned soles: depth/, in 0.01 mm, and mask/.")
-    ] = None,
+    scans: Scans = None,
     exclude: console.Exclude = None,
     seed: console.Seed = 0,
     scheduler: console.Scheduler = None,
@@ -43,7 +42,7 @@ def synth(
     """
     from treadbase.research.synthesis.dataset import SynthSettings, synthesise
 
-    palettes, reliefs = _with_masks(photos, "image"), _with_masks(scans, "depth")
+    palettes, reliefs = with_masks(photos, "image"), with_masks(scans, "depth")
     sources = tuple(
         path.resolve() for path in console.pictures_in([prints] if prints else [], exclude)
     )
@@ -53,7 +52,8 @@ def synth(
     console.say(f"{count} soles are in {out}")
 
 
-def _with_masks(folder: Path | None, kind: str) -> tuple[tuple[Path, Path], ...]:
+def with_masks(folder: Path | None, kind: str) -> tuple[tuple[Path, Path], ...]:
+    """Each picture of that kind in a folder, with its mask."""
     if folder is None:
         return ()
     pictures, masks = by_stem(folder / kind), by_stem(folder / "mask")

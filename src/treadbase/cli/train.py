@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -11,6 +11,9 @@ from treadbase.cli import console
 from treadbase.cli.console import Exclude, Out, Seed, pictures_in, say, working
 from treadbase.cli.evaluate import Fid300, KeptLibrary, references_of
 from treadbase.research.training.methods import METHODS, PRESETS, Preset
+
+if TYPE_CHECKING:
+    from treadbase.research.training.lab_prints import LabPrints
 
 app = console.group("Train the networks. Running a command again resumes it.")
 Synthetic = Annotated[list[Path], typer.Option(help="A folder from `synth`. May be repeated.")]
@@ -159,7 +162,8 @@ def matcher(
     from treadbase.research.training.matcher import fit_matcher
 
     with working("Fitting") as progress:
-        say(f"The projections are in {fit_matcher(out, pictures_in([prints], exclude), progress)}")
+        path = fit_matcher(out, _lab_prints(prints, exclude), progress)
+    say(f"The projections are in {path}")
 
 
 @app.command()
@@ -175,7 +179,8 @@ def turns(
     from treadbase.research.training.turns import fit_steering
 
     with working("Fitting") as progress:
-        say(f"The matrices are in {fit_steering(out, pictures_in([prints], exclude), progress)}")
+        path = fit_steering(out, _lab_prints(prints, exclude), progress)
+    say(f"The matrices are in {path}")
 
 
 @app.command()
@@ -195,7 +200,7 @@ def texture(
     from treadbase.research.training.texture import fit_texture
 
     with working("Fitting") as progress:
-        path = fit_texture(out, pictures_in([prints], exclude), real, folds, progress)
+        path = fit_texture(out, _lab_prints(prints, exclude), real, folds, progress)
     say(f"The weights are in {path}")
 
 
@@ -267,3 +272,9 @@ def verdict(
 
     with references_of(folder, library) as shelf, working("Searching") as progress:
         say(f"The rule is in {train_verdict(out, shelf, folder, folds, progress)}")
+
+
+def _lab_prints(folder: Path, exclude: Path | None) -> "LabPrints":
+    from treadbase.research.training.lab_prints import LabPrints
+
+    return LabPrints(pictures_in([folder], exclude))

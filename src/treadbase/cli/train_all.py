@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from treadbase.cli import console
+from treadbase.cli.synth import Scans, with_masks
 from treadbase.errors import UsageError
 
 app = console.group()
@@ -24,6 +25,7 @@ def train_all(
         Path | None, typer.Option(help="Lab prints, cut close with the toe up.")
     ] = None,
     marks: Annotated[Path | None, typer.Option(help="Real marks, laid out like FID-300.")] = None,
+    scans: Scans = None,
     exclude: console.Exclude = None,
     count: Annotated[int, typer.Option(min=6, help="Soles to generate, for each purpose.")] = 400,
     steps: Annotated[
@@ -45,13 +47,14 @@ def train_all(
         return console.pictures_in([folder] if folder else [], exclude)
 
     own = pictures(photos), pictures(labels), pictures(others), pictures(prints)
+    plan = Plan(count, steps, seed, *own, marks, with_masks(scans, "depth"))
     with ExitStack() as bar:
 
         def next_step(name: str) -> console.Progress:
             bar.close()
             return bar.enter_context(console.working(name))
 
-        training = Training(out, Plan(count, steps, seed, *own, marks), next_step)
+        training = Training(out, plan, next_step)
         training.run()
         tables = figures(training)
     for title, rows in tables.items():

@@ -11,10 +11,12 @@ from pathlib import Path
 
 from treadbase.errors import UsageError
 from treadbase.library.library import Library
+from treadbase.marks.finder import Finder
 from treadbase.research.evaluation import fid300, links
 from treadbase.research.synthesis.casework import write_marks, write_things
 from treadbase.research.synthesis.dataset import SynthSettings, synthesise
 from treadbase.research.training.finder import train_finder
+from treadbase.research.training.lab_prints import LabPrints
 from treadbase.research.training.mark_sources import MarkSources
 from treadbase.research.training.matcher import fit_matcher
 from treadbase.research.training.methods import PRESETS
@@ -47,6 +49,7 @@ class Plan:
     others: Sequence[Path] = ()  # photos that show no sole, mark or ruler
     prints: Sequence[Path] = ()
     marks: Path | None = None  # laid out like FID-300
+    scans: tuple[tuple[Path, Path], ...] = ()  # real soles' depth maps, each with its mask
 
     def seed_of(self, purpose: int) -> int:
         return self.seed * SEEDS_A_RUN + purpose
@@ -83,19 +86,20 @@ class Training:
             "decomposer.safetensors": self._decomposer,
             "renderer.safetensors": lambda: self._sole_run().train_renderer(),
             "tagger.safetensors": self._tagger,
+            "ruler.safetensors": self._ruler,
+            "finder.safetensors": self._finder,
             "projections.safetensors": self._projections,
             "steering.safetensors": self._steering,
             "texture.safetensors": self._texture,
-            "ruler.safetensors": self._ruler,
-            "finder.safetensors": self._finder,
             "verdict.safetensors": self._verdict,
             "links.json": self._links,
         }
 
-    def rendered(self, name: str, count: int, purpose: int, prints: Sequence[Path] = ()) -> Path:
+    def rendered(self, name: str, count: int, purpose: int) -> Path:
         """A folder of renders, which is made or finished if need be."""
-        seed = self.plan.seed_of(purpose)
-        settings = SynthSettings(renderer="horizon", seed=seed, prints=tuple(prints))
+        settings = SynthSettings(renderer="horizon", seed=self.plan.seed_of(purpose))
+        if purpose == RENDERS:
+            settings = replace(settings, prints=tuple(self.plan.prints), scans=self.plan.scans)
         synthesise(self.work / name, count, settings, progress=self.step(f"Generating {name}"))
         return self.work / name
 
@@ -120,7 +124,7 @@ class Training:
         write_atomically(record, plan)
 
     def _renders(self) -> Path:
-        return self.rendered("renders", self.plan.count, RENDERS, self.plan.prints)
+        return self.rendered("renders", self.plan.count, RENDERS)
 
     def _others(self) -> Sequence[Path]:
         if self.plan.others:
@@ -135,6 +139,10 @@ class Training:
 
     def _prints(self) -> Sequence[Path]:
         return self.plan.prints or find_pictures([self.marked("marks", MARKS) / "references"])
+
+    def _lab_prints(self) -> LabPrints:
+        finder = Finder(self.weights / "finder.safetensors", self.weights / "ruler.safetensors")
+        return LabPrints(self._prints(), finder)
 
     def _schedule(self, name: str, steps: int) -> tuple[int, int, Progress]:
         """The three arguments with which each trainer ends."""
@@ -166,14 +174,14 @@ class Training:
         return train_tagger(self.work, self.plan.count, *self._schedule("tagger", 1500))
 
     def _projections(self) -> Path:
-        return fit_matcher(self.work, self._prints(), self.step("Fitting the projections"))
+        return fit_matcher(self.work, self._lab_prints(), self.step("Fitting the projections"))
 
     def _steering(self) -> Path:
-        return fit_steering(self.work, self._prints(), self.step("Fitting the turns"))
+        return fit_steering(self.work, self._lab_prints(), self.step("Fitting the turns"))
 
     def _texture(self) -> Path:
         progress = self.step("Fitting the texture")
-        return fit_texture(self.work, self._prints(), self.plan.marks, progress=progress)
+        return fit_texture(self.work, self._lab_prints(), self.plan.marks, progress=progress)
 
     def _ruler(self) -> Path:
         sources = MarkSources(self._prints(), self._others())

@@ -5,20 +5,18 @@ even channels) and of what differs (the odd ones). Then, for each orientation, l
 predicts those targets from the features of the print as seen in that orientation.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from treadbase.errors import InputError, UsageError
-from treadbase.formats.images import read_image
+from treadbase.errors import UsageError
 from treadbase.matching import features
 from treadbase.matching.features import ORIENTATIONS, Projections, Raw, oriented, pooled
 from treadbase.matching.layout import COARSE, EVEN, ODD
 from treadbase.networks.weights import save_network
-from treadbase.soles.lab_print import standard_print
+from treadbase.research.training.lab_prints import LabPrints
 from treadbase.system.progress import Progress, silent
 
 FEWEST_PRINTS = 4  # one for each foot and tone
@@ -35,25 +33,18 @@ class _Cells:
 
 
 @torch.inference_mode()
-def fit_matcher(out: Path, prints: Sequence[Path], progress: Progress = silent) -> Path:
+def fit_matcher(out: Path, prints: LabPrints, progress: Progress = silent) -> Path:
     """Write `projections.safetensors` in the folder `out`, and return its path."""
-    prints = prints[:: max(1, len(prints) // MOST_PRINTS)][:MOST_PRINTS]
     if len(prints) < FEWEST_PRINTS:
         raise UsageError(f"the matcher needs at least {FEWEST_PRINTS} lab prints")
     views, negatives = [], []
-    for number, path in enumerate(prints):
-        try:
-            picture = features.reference_picture(
-                standard_print(read_image(path, grey=True)).picture
-            )
-        except InputError as error:
-            raise UsageError(f"{path}: {error}") from None
+    for number, standard in enumerate(prints.spread(MOST_PRINTS, progress)):
+        picture = features.reference_picture(standard)
         # Both feet and both tones take turns, so that neither is favoured.
         picture = picture[:, ::-1] if number % 2 else picture
         picture = 1 - picture if number % 4 > 1 else picture
         views.append([_seen_through(picture, *way) for way in ORIENTATIONS])
         negatives.append(_seen_through(1 - picture, *ORIENTATIONS[0]))
-        progress(number + 1, len(prints))
 
     def fitted(kind: str, even: int, odd: int) -> torch.Tensor:
         seen = [torch.stack([getattr(view, kind) for view in ways]) for ways in views]

@@ -108,7 +108,7 @@ _SYNTHETIC_ONLY = Method(
 METHODS = {
     "synthetic-only": _SYNTHETIC_ONLY,
     "shoerinsics": Method(),
-    "labelled": replace(_SYNTHETIC_ONLY, pseudo_albedo=True, labels=True),
+    "labelled": replace(_SYNTHETIC_ONLY, pseudo_albedo=True, labels=True, colourways=True),
     "without-labels": Method(labels=False, colourways=False),
     "without-colourways": Method(colourways=False),
     "without-discriminator": Method(alignment="none"),

@@ -5,7 +5,6 @@ between a print and its own negative, mirror image or simulated mark. It sees no
 index serves every fold. Real marks only say what is usual of marks, and how they vary.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +25,7 @@ from treadbase.matching.texture import Texture
 from treadbase.networks.weights import save_network
 from treadbase.research.evaluation import fid300
 from treadbase.research.training import turns
+from treadbase.research.training.lab_prints import LabPrints
 from treadbase.system.progress import Progress, silent
 
 FEWEST_PRINTS, MOST_PRINTS = 4, 160
@@ -47,7 +47,7 @@ class _Seen:
 @torch.inference_mode()
 def fit_texture(
     out: Path,
-    prints: Sequence[Path],
+    prints: LabPrints,
     real: Path | None = None,
     folds: int = 0,
     progress: Progress = silent,

@@ -12,15 +12,14 @@ import torch
 from numpy.random import Generator
 
 from treadbase import geometry
-from treadbase.errors import InputError, UsageError
-from treadbase.formats.images import blur, read_image
+from treadbase.formats.images import blur
 from treadbase.matching import features
 from treadbase.matching.features import REFERENCE_BLUR_PX, Raw
 from treadbase.matching.layout import REFERENCE_PX, STANDARD_TO_REFERENCE
 from treadbase.matching.steering import MOST_STEPS, STEP_DEGREES, STEPS, Steering
 from treadbase.networks.weights import save_network
 from treadbase.research.synthesis.marks import simulate_mark
-from treadbase.soles.lab_print import standard_print
+from treadbase.research.training.lab_prints import LabPrints
 from treadbase.system.progress import Progress, silent
 
 PIECE = (192, 192)  # pixels, as wide as a sole
@@ -32,7 +31,7 @@ SHRINKING_POWER = 0.3
 
 
 @torch.inference_mode()
-def fit_steering(out: Path, prints: Sequence[Path], progress: Progress = silent) -> Path:
+def fit_steering(out: Path, prints: LabPrints, progress: Progress = silent) -> Path:
     """Write `steering.safetensors` in the folder `out`, and return its path."""
     rng, network = np.random.default_rng(0), Steering()
     angles = STEP_DEGREES * np.arange(2 * MOST_STEPS)
@@ -49,16 +48,10 @@ def fit_steering(out: Path, prints: Sequence[Path], progress: Progress = silent)
     return out / "steering.safetensors"
 
 
-def clean_prints(prints: Sequence[Path], most: int, progress: Progress) -> Iterator[np.ndarray]:
+def clean_prints(prints: LabPrints, most: int, progress: Progress) -> Iterator[np.ndarray]:
     """An even spread of them, each in a reference's frame."""
-    chosen = prints[:: max(1, len(prints) // most)][:most]
-    for done, path in enumerate(chosen, 1):
-        try:
-            standard = standard_print(read_image(path, grey=True)).picture
-        except InputError as error:
-            raise UsageError(f"{path}: {error}") from None
+    for standard in prints.spread(most, progress):
         yield geometry.warp(standard, STANDARD_TO_REFERENCE, REFERENCE_PX, None)
-        progress(done, len(chosen))
 
 
 def _pieces(rng: Generator, prints: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

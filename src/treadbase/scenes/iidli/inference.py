@@ -14,6 +14,7 @@ from treadbase.scenes.correction import Scan
 from treadbase.scenes.iidli.dividing import DividingIidLi, Division
 from treadbase.scenes.iidli.inputs import Given, dividing_inputs, published_inputs
 from treadbase.scenes.iidli.network import IidLi, Model
+from treadbase.scenes.iidli.pattern import pattern_in
 from treadbase.scenes.tones import (
     DARKEST_ALBEDO,
     albedo_of,
@@ -63,16 +64,19 @@ def _batch(given: Given[np.ndarray]) -> Given[torch.Tensor]:
 
 def _divided(photo: np.ndarray, division: Division, gamma: bool) -> np.ndarray:
     """The albedo, with the photo's detail that was too fine for the network."""
-    grey, slope, tint = (to_image(m[0]) for m in (division.grey, division.slope, division.tint))
+    drawn = division.grey, division.kept, division.slope, division.tint
+    grey, kept, slope, tint = (to_image(maps[0]) for maps in drawn)
     if not gamma:
         grey, tint = SRGB_POWER * grey, SRGB_POWER * tint
     haze = haze_of(photo)
     tones = tones_of(photo, haze)
     seen = tones_of(cv2.resize(photo, grey.shape[::-1], interpolation=cv2.INTER_AREA), haze).light
-    grey, slope, tint, seen = (
-        cv2.resize(picture, photo.shape[1::-1]) for picture in (grey, slope, tint, seen)
+    grey, kept, slope, tint, seen = (
+        cv2.resize(picture, photo.shape[1::-1]) for picture in (grey, kept, slope, tint, seen)
     )
-    grey += slope * (tones.light - seen) + (1 - slope) * grain_of(tones.light, seen - grey)
+    grain = (1 - slope) * grain_of(tones.light, seen - grey)
+    grey += slope * (tones.light - seen)
+    grey += grain + pattern_in(tones.light - grey, tones.hue[..., 0], ground=kept < 0.5)
     # A burnt-out pixel is white whatever the light.
     hue = blur(tones.hue, COLOUR_NOISE_PX) - tint * (1 - blur(tones.burnt, 1))[..., None]
     return albedo_of(grey, hue)
