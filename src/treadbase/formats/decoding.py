@@ -2,7 +2,7 @@
 
 Each format goes to the library that keeps all of its bits: TIFF to tifffile, HEIC to libheif,
 AVIF, JPEG XL and 16-bit PNG to imagecodecs, PDF to PDFium, camera RAW to LibRaw, and the rest to
-Pillow. A new format needs a branch in `_by_opening`, and its suffix in `system/files.py`.
+Pillow. Any other needs a branch in `_by_opening`, and each its suffix in `system/files.py`.
 """
 
 import io

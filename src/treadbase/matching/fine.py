@@ -27,7 +27,9 @@ PADDED_COLUMNS = 32  # whole vector registers
 
 # For `_corrections`. A patch's say is its agreement to this power, so that only good ones count.
 TRUST_POWER = 3
-SHEAR_RIDGE = 3.0  # in squared cells; it keeps a small mark from being sheared on little evidence
+BARELY_SEEN = 0.005  # of a window
+SLIDE_COST = 0.02  # for each squared cell, so that a patch does not drift along a rib
+SHEAR_RIDGE = 8.0  # in squared cells; it keeps a small mark from being sheared on little evidence
 REWEIGHTINGS = 4
 
 
@@ -54,6 +56,7 @@ def fit_placements(
     # Many placements share a pose, and so the very same tensor.
     evens = cache(lambda mark: _with_rows_below(mark[..., :EVEN]))
     odds = cache(lambda mark: _with_rows_below(mark[..., EVEN:]))
+    lengths = cache(lambda mark: mark.float().norm(dim=-1))
     parts = []
     for start in range(0, len(marks), PLACEMENTS_AT_ONCE):
         some = slice(start, start + PLACEMENTS_AT_ONCE)
@@ -61,17 +64,44 @@ def fit_placements(
         stored = F.pad(stored, (0, PADDED_COLUMNS - COLUMNS))
         even = _volume(stored[:, :, :EVEN], [*map(evens, marks[some])], shifts[some])
         odd = _volume(stored[:, :, EVEN:], [*map(odds, marks[some])], shifts[some])
-        # (tone, placement, patch row, patch column)
-        agreement, slide = torch.stack([even + odd, even - odd]).max(-1)
+        # (tone, placement, patch row, patch column, slide)
+        volumes = torch.stack([even + odd, even - odd])
+        agreement = volumes.amax(-1)
         score = agreement.clamp(min=0).norm(SCORE_NORM, (2, 3))
-        tone = score.argmax(0) if inverted is None else torch.full_like(slide[0, :, 0, 0], inverted)
+        tone = score.argmax(0) if inverted is None else torch.full_like(score[0], inverted).long()
         chosen = tone, torch.arange(len(tone), device=device())
-        parts.append((score[chosen], tone > 0, agreement[chosen], slide[chosen]))
-    scores, tones, agreements, slides = (
+        seen = torch.stack([*map(_share_seen, map(lengths, marks[some]), shifts[some])])
+        parts.append((score[chosen], tone > 0, agreement[chosen], *_slid(volumes[chosen], seen)))
+    scores, tones, agreements, *slid = (
         torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True)
     )
-    by_patch = (maps.reshape(len(marks), -1) for maps in (agreements, slides))
+    by_patch = (maps.reshape(len(marks), -1) for maps in slid)
     return Fits(scores, tones, agreements, _corrections(*by_patch))
+
+
+def _slid(volume: torch.Tensor, seen: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """Each patch's agreement and slide, where it agrees best for the amount of mark that it sees.
+
+    By agreement alone, patches would slide inwards to see more, and so swell a small mark.
+    """
+    steps = torch.arange(-REACH, REACH + 1, device=volume.device) ** 2
+    nearness = 1 - SLIDE_COST * (steps[:, None] + steps).flatten()
+    slide = (nearness * volume / (seen + BARELY_SEEN)).argmax(-1, keepdim=True)
+    unslid = seen[..., SLIDES**2 // 2, None]
+    agreement = volume.gather(-1, slide) * unslid / (seen.gather(-1, slide) + BARELY_SEEN)
+    return agreement[..., 0], slide[..., 0]
+
+
+def _share_seen(cover: torch.Tensor, shift: np.ndarray) -> torch.Tensor:
+    """(patch row, patch column, slide): how much of each patch's window a mark's cover fills."""
+
+    def windows(axis: int) -> torch.Tensor:
+        """(patch x slide, the mark's cell)"""
+        looking_at = _centres(PATCHES[axis])[:, None] + torch.arange(-REACH, REACH + 1)
+        return _gaussian(looking_at.flatten(), torch.arange(cover.shape[axis]) + int(shift[axis]))
+
+    seen = windows(0) @ cover @ windows(1).T
+    return seen.view(PATCHES[0], SLIDES, PATCHES[1], SLIDES).transpose(1, 2).flatten(2)
 
 
 def _corrections(agreement: np.ndarray, slide: np.ndarray) -> np.ndarray:
@@ -147,10 +177,15 @@ def _volume(
 @cache
 def _patch_windows() -> tuple[torch.Tensor, torch.Tensor]:
     """The Gaussian pooling: (patch row, patch row) down, and (column, patch column) across."""
+    rows, columns = map(_centres, PATCHES)
+    return _gaussian(rows, rows) / STORED_UNIT, _gaussian(torch.arange(COLUMNS), columns)
 
-    def gaussian(places: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
-        bell = torch.exp(-((places[:, None] - centres) ** 2) / (2 * PATCH_SIGMA**2))
-        return (bell / (PATCH_SIGMA * (2 * torch.pi) ** 0.5)).to(device())
 
-    rows, columns = (torch.arange(count) * PATCH_STEP + (PATCH_STEP - 1) / 2 for count in PATCHES)
-    return gaussian(rows, rows) / STORED_UNIT, gaussian(torch.arange(COLUMNS), columns)
+def _centres(patches: int) -> torch.Tensor:
+    return torch.arange(patches) * PATCH_STEP + (PATCH_STEP - 1) / 2
+
+
+def _gaussian(places: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
+    """(place, centre), in cells."""
+    bell = torch.exp(-((places[:, None] - centres) ** 2) / (2 * PATCH_SIGMA**2))
+    return (bell / (PATCH_SIGMA * (2 * torch.pi) ** 0.5)).to(device())

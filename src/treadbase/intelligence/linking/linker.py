@@ -19,7 +19,7 @@ from treadbase.library.results import SearchResult
 from treadbase.marks.completion import complete
 from treadbase.marks.mark import Mark
 
-REVISION = 4  # Raise it when a change to the code changes what a profile holds.
+REVISION = 5  # Raise it when a change to the code changes what a profile holds.
 MOST_LINKS = 25
 SUSPECT_MARGIN = 3.0  # below the bar, since a wrong suspect costs only a search
 
