@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from treadbase.matching import features
-from treadbase.matching.index import Descriptions
+from treadbase.matching.index import Descriptions, in_runs
 from treadbase.matching.layout import COARSE_SHAPE
 from treadbase.networks.runtime import device
 
@@ -56,18 +56,17 @@ class CoarseScan:
         fourier = _Fourier.on(self.grid, like=conjugates)
         groups = CACHED_VALUES // (conjugates.shape[0] * conjugates.shape[1] * GROUP)
         step = GROUP * min(max(groups, 1), MOST_GROUPS)
-        found = []
-        for start in range(0, len(slots), step):
-            stored = torch.from_numpy(index.read("coarse", slots[start : start + step]))
-            products = torch.bmm(conjugates, fourier.forward(stored.to(device())))
+
+        def peaks_of(stored: np.ndarray) -> np.ndarray:
+            products = torch.bmm(conjugates, fourier.forward(torch.from_numpy(stored).to(device())))
             # (shift, pose, reference), with the shifts column by column
             surfaces = fourier.inverse(products).view(math.prod(self.grid), -1, len(stored))
-            found.append(_highest(surfaces))
-        score, pose, at = (torch.cat(part, 1).T.cpu().numpy() for part in zip(*found, strict=True))
+            score, pose, at = (part.T.cpu().numpy() for part in _highest(surfaces))
+            peaks = np.empty(score.shape, PEAK)
+            peaks["score"], peaks["pose"], peaks["shift"] = score, pose, self._shift(pose, at)
+            return peaks
 
-        peaks = np.empty(score.shape, PEAK)
-        peaks["score"], peaks["pose"], peaks["shift"] = score, pose, self._shift(pose, at)
-        return peaks
+        return in_runs(peaks_of, index, "coarse", slots, step)
 
     def _shift(self, pose: np.ndarray, at: np.ndarray) -> np.ndarray:
         """The grid is circular, so a point on it may mean several shifts. Take the central one."""

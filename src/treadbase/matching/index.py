@@ -1,6 +1,6 @@
 """Where a search gets references' features from: a library's files, or memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -69,3 +69,20 @@ class InMemory:
 def described(index: Descriptions, slots: np.ndarray) -> list[Description]:
     """The whole descriptions at these slots."""
     return [*map(Description, *(index.read(part, slots) for part in SHAPES))]
+
+
+def in_runs(
+    score: Callable[[np.ndarray], np.ndarray],
+    index: Descriptions,
+    part: Part,
+    slots: np.ndarray,
+    at_once: int,
+) -> np.ndarray:
+    """`score` of each slot's record, which is read with a few others."""
+    first = score(index.read(part, slots[:at_once]))
+    # Small results that were kept apart would lie between the freed runs, and pin them all.
+    scores = np.empty((len(slots), *first.shape[1:]), first.dtype)
+    scores[:at_once] = first
+    for start in range(at_once, len(slots), at_once):
+        scores[start : start + at_once] = score(index.read(part, slots[start : start + at_once]))
+    return scores

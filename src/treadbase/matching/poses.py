@@ -29,6 +29,7 @@ UPRIGHT_ROUGH, ANY_ROUGH = 3, 4  # So many of the first will do for the sketch.
 ANY_VIEWS = (0, 90, 45, -45, 22.5, -22.5)
 UPRIGHT_CELLS, ANY_CELLS = 2400, 3600  # A whole sole has 1,500.
 WIDEST_CM = 17  # A view that is wider cannot be toe up, and is passed over.
+ACROSS_CM = 22  # A pose that is wider overhangs the sole by more than half.
 # Shoes come in sizes, and a photo has none. Nearer sizes are left to the fine alignment.
 ZOOMS = (1.0, 0.91, 1.1)
 
@@ -157,7 +158,9 @@ class Poses:
             for turn in turns
             for mirrored, quarters in orientations
         ]
-        self.rough = [*range((UPRIGHT_ROUGH if upright else ANY_ROUGH) * len(orientations))]
+        self.rough = _lengthwise(
+            self.all[: (UPRIGHT_ROUGH if upright else ANY_ROUGH) * len(orientations)]
+        )
         # For `texture`, (window, channel) in each view. It bears an upright mark's small turns.
         self.windows = [raw.windows[raw.is_covered] for raw in raws[: 1 if upright else None]]
 
@@ -166,6 +169,13 @@ class Poses:
         degrees = self.all[pose].turn.frame.degrees + 90 * self.all[pose].quarters
         gaps = [(degrees - view.degrees + 90) % 180 - 90 for view in self._views]
         return int(np.abs(gaps[: len(self.windows)]).argmin())
+
+
+def _lengthwise(poses: list[PosedMark]) -> list[int]:
+    """The numbers of all but those that lay one shoe's long mark across the sole."""
+    widths_cm = np.array([posed.cells[1] for posed in poses]) * CELL_PX / PX_PER_CM
+    may_be_several = widths_cm.min() > WIDEST_CM
+    return np.flatnonzero(may_be_several | (widths_cm <= ACROSS_CM)).tolist()
 
 
 def _affordable_views(rendition: Rendition, upright: bool) -> list[Frame]:

@@ -12,14 +12,14 @@ import torch
 import torch.nn.functional as F
 
 from treadbase.matching import features
-from treadbase.matching.index import Descriptions
+from treadbase.matching.index import Descriptions, in_runs
 from treadbase.matching.layout import SKETCH_SHAPE
 from treadbase.networks.runtime import device
 
 SKETCH_ROWS, SKETCH_COLUMNS, CHANNELS = SKETCH_SHAPE  # of a reference
 # The cells by which a mark may pass a reference's toe or heel, and its side.
 OVERHANG_ROWS, OVERHANG_COLUMNS = 2, 1
-REFERENCES_AT_ONCE = 512
+REFERENCES_AT_ONCE = 256
 
 
 class SketchScan:
@@ -39,11 +39,12 @@ class SketchScan:
         templates = self.templates.to(device())
         if templates.is_cuda and templates.dtype == torch.int8:
             templates = templates.float()  # A cluster's GPU worker was sent them by a CPU.
-        scores = []
-        for start in range(0, len(slots), REFERENCES_AT_ONCE):
-            stored = index.read("sketch", slots[start : start + REFERENCES_AT_ONCE])
-            scores.append(_best_scores(torch.from_numpy(stored).to(templates), templates))
-        return torch.cat(scores).float().cpu().numpy()
+
+        def score(stored: np.ndarray) -> np.ndarray:
+            references = torch.from_numpy(stored).to(templates)
+            return _best_scores(references, templates).float().cpu().numpy()
+
+        return in_runs(score, index, "sketch", slots, REFERENCES_AT_ONCE)
 
 
 def _across_the_sole(sketch: torch.Tensor, height: int) -> list[torch.Tensor]:
@@ -60,12 +61,15 @@ def _across_the_sole(sketch: torch.Tensor, height: int) -> list[torch.Tensor]:
 
 def _best_scores(references: torch.Tensor, templates: torch.Tensor) -> torch.Tensor:
     """For (reference, row, column, channel) sketches, the best template at the best height."""
-    # Torch has no public product of bytes that does not overflow.
-    product = torch._int_mm if templates.dtype == torch.int8 else torch.mm
     height, best = len(templates), []
     for top in range(-OVERHANG_ROWS, SKETCH_ROWS - height + OVERHANG_ROWS + 1):
         first, last = max(top, 0), min(top + height, SKETCH_ROWS)
         covered = references[:, first:last].flatten(1)
         covering = templates[first - top : last - top].flatten(0, 2)
-        best.append(product(covered.contiguous(), covering).amax(1))
+        best.append(_product(covered, covering).amax(1))
     return torch.stack(best).amax(0)
+
+
+def _product(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    # Torch has no public product of bytes that does not overflow.
+    return torch._int_mm(left.contiguous(), right) if left.dtype == torch.int8 else left @ right

@@ -16,7 +16,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
-from treadbase.matching.index import Descriptions
+from treadbase.matching.index import Descriptions, in_runs
 from treadbase.matching.layout import TEXTURE
 from treadbase.networks import backbone
 from treadbase.networks.runtime import device, fast_dtype
@@ -92,9 +92,10 @@ class TextureScan:
 
     def __call__(self, index: Descriptions, slots: np.ndarray) -> np.ndarray:
         """(slot, view): the root mean square of what its windows count for."""
-        runs = range(0, len(slots), REFERENCES_AT_ONCE)
-        stored = (index.read("texture", slots[at : at + REFERENCES_AT_ONCE]) for at in runs)
-        gains = (torch.cat([*map(self._best_matches, stored)]).cpu() - self.usual).clamp(min=0)
+        return in_runs(self._scores, index, "texture", slots, REFERENCES_AT_ONCE)
+
+    def _scores(self, stored: np.ndarray) -> np.ndarray:
+        gains = (self._best_matches(stored).cpu() - self.usual).clamp(min=0)
         by_view = gains.square().split(self.counts, 1)
         return torch.stack([squares.mean(1).sqrt() for squares in by_view], 1).numpy()
 
