@@ -6,6 +6,7 @@ A design stands out if it is ahead of the crowd, and is contradicted little, and
 rivals are. All of this is fitted on real marks by `train verdict`.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -29,6 +30,9 @@ FEWEST_FOR_A_CROWD = 200
 NEAR_THE_LEADER = 0.75  # of its score, for another design to stand out beside it
 # A family's score is at least this, and this far above that of the designs just behind the leaders.
 FAMILY_SCORE, FAMILY_CLEARANCE = 5.0, 3.0
+# A small mark fits more designs by chance, and has less to contradict them with. So under about
+# half a sole, each halving of its area raises the bar by this much, in log odds.
+AMPLE_PATCHES, CAUTION = 100, 1.4
 FLAT_CONTRADICTION = 3.0  # the log odds that the map shows at full strength
 
 
@@ -54,6 +58,11 @@ class Evidence:
     def support(self) -> float:
         """The evidence for it. Neighbouring patches overlap, so it grows as the area's root."""
         return self._positive_total(np.array(self.log_odds)) / self._area**0.5
+
+    @property
+    def caution(self) -> float:
+        """How much higher the bar is for so little tread."""
+        return CAUTION * max(0, math.log2(AMPLE_PATCHES / self._area))
 
     def contradiction_map(self, mark: int) -> np.ndarray:
         """For showing: in 0..1, by patch."""
@@ -94,7 +103,8 @@ class Contest:
         family_bar = max(FAMILY_SCORE, np.median(self.scores[FAR_CROWD]) + FAMILY_CLEARANCE)
 
         def lead(rank: int) -> Lead:
-            tests = [_apply(rule.against_rivals, self.against_rivals(rank))]
+            ahead = _apply(rule.against_rivals, self.against_rivals(rank))
+            tests = [ahead - self.evidence[rank].caution]
             if len(self.scores) < FEWEST_FOR_A_CROWD:
                 tests.append(_apply(rule.alone, self.alone(rank)))
                 # No amount of agreement elsewhere makes up for a plain contradiction.

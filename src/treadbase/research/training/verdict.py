@@ -32,8 +32,8 @@ from treadbase.system.parallel import run_jobs
 from treadbase.system.progress import Progress, silent
 
 # The share of marks for which each test itself expects the best look-alike to pass. The first
-# was chosen so that fewer than 1% do in cross-validation, upright or at any angle.
-FALSE_LEADS_AGAINST_RIVALS, FALSE_LEADS_ALONE = 0.02, 0.05
+# was chosen so that about 1% do in cross-validation, upright or at any angle.
+FALSE_LEADS_AGAINST_RIVALS, FALSE_LEADS_ALONE = 0.025, 0.05
 FEWEST_TRUE_LEADERS = 3
 UNCONTRADICTED_SHARE = 0.75  # of true designs that lead, to stay under the cap on contradiction
 EPOCHS = 15
@@ -117,7 +117,8 @@ def fit_rule(judged: Sequence[JudgedMark]) -> Rule:
     alone = np.array([contest.alone(0) for contest in contests])
     own = [contest.evidence[0].contradiction for contest in contests[: len(found)]]
     rule.most_contradiction.fill_(np.quantile(own, UNCONTRADICTED_SHARE))
-    _fit_test(rule.against_rivals, against_rivals, true, FALSE_LEADS_AGAINST_RIVALS)
+    cautions = np.array([contest.evidence[0].caution for contest in contests])
+    _fit_test(rule.against_rivals, against_rivals, true, FALSE_LEADS_AGAINST_RIVALS, cautions)
     _fit_test(rule.alone, alone, true, FALSE_LEADS_ALONE)
     return rule
 
@@ -141,13 +142,23 @@ def _fit_patches(rule: Rule, line_ups: list[Rivals]) -> None:
     _set(output, model.coefs_[1].T, model.intercepts_[1] - np.log(true.sum() / (~true).sum()))
 
 
-def _fit_test(test: nn.Linear, inputs: np.ndarray, true: np.ndarray, false_share: float) -> None:
+def _fit_test(
+    test: nn.Linear,
+    inputs: np.ndarray,
+    true: np.ndarray,
+    false_share: float,
+    cautions: np.ndarray | float = 0,
+) -> None:
     model = LogisticRegression(C=3).fit((inputs - inputs.mean(0)) / inputs.std(0), true)
     weight, bias = _on_raw(inputs, model.coef_, model.intercept_)
     # Counting false leads would rest the bar on a few marks; their expected number uses them all.
-    log_odds = np.sort(inputs @ weight[0] + bias[0])[::-1]
-    expected_false = np.cumsum(expit(-log_odds))
-    _set(test, weight, bias - np.interp(false_share * (~true).sum(), expected_false, log_odds))
+    log_odds = inputs @ weight[0] + bias[0]
+    margins = log_odds - cautions
+    order = np.argsort(-margins)
+    expected_false = np.cumsum(expit(-log_odds[order]))
+    _set(
+        test, weight, bias - np.interp(false_share * (~true).sum(), expected_false, margins[order])
+    )
 
 
 def _on_raw(inputs: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> tuple[np.ndarray, ...]:
