@@ -34,7 +34,7 @@ remember_backbone()
 
 # The files that run real searches, trainings or a browser throughout, slowest first.
 SLOW_FILES = [
-    "real_marks",
+    *("real_marks", "real_soles"),
     *("manual", "linking", "durability", "evaluation", "quality", "training", "street_scoring"),
     *("leads", "workbench_saving", "library_screens", "workbench", "api", "search"),
     *("workbench_cases", "colourways", "finding", "workbench_marks", "workbench_links"),
