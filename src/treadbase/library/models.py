@@ -64,9 +64,8 @@ class Models:
 
 
 # For each part, the library's setting that holds the hash of a lab's own file.
-SETTINGS = {part.name: f"weights {part.name}" for part in fields(Models)} | {
-    "decomposer": "weights"
-}
+SETTINGS = {part.name: f"weights {part.name}" for part in fields(Models)}
+SETTINGS["decomposer"] = "weights"  # as libraries have always stored it
 
 
 def files_of(path: Path) -> dict[str, Path]:
@@ -117,10 +116,13 @@ def _check_links(path: Path) -> None:
     """It must weigh the measures that the shipped file does."""
 
     def terms(file: Path) -> set[tuple[str, str, str]]:
-        weights = TypeAdapter(dict[str, dict[str, dict[str, float]]]).validate_json(
-            file.read_bytes()
-        )
-        return {(a, b, c) for a in weights for b in weights[a] for c in weights[a][b]}
+        layout = TypeAdapter(dict[str, dict[str, dict[str, float]]])
+        return {
+            (setting, route, measure)
+            for setting, routes in layout.validate_json(file.read_bytes()).items()
+            for route, measures in routes.items()
+            for measure in measures
+        }
 
     with suppress(OSError, ValueError):
         if terms(path) == terms(shipped.LINKS):

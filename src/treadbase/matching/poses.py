@@ -158,9 +158,8 @@ class Poses:
             for turn in turns
             for mirrored, quarters in orientations
         ]
-        self.rough = _lengthwise(
-            self.all[: (UPRIGHT_ROUGH if upright else ANY_ROUGH) * len(orientations)]
-        )
+        rough_turns = UPRIGHT_ROUGH if upright else ANY_ROUGH
+        self.rough = _lengthwise(self.all[: rough_turns * len(orientations)])
         # For `texture`, (window, channel) in each view. It bears an upright mark's small turns.
         self.windows = [raw.windows[raw.is_covered] for raw in raws[: 1 if upright else None]]
 

@@ -74,9 +74,8 @@ def _from_print(original: Original) -> Derived:
     scan, drawn = read_image(original.content, grey=True), original.outline
     if drawn.points:
         _check_outline(drawn, scan.shape)
-    standard = standard_print(
-        scan, drawn.points or None, drawn.turn, original.models.matcher().finder
-    )
+    finder = original.models.matcher().finder
+    standard = standard_print(scan, drawn.points or None, drawn.turn, finder)
     feet, chances = _described(standard.picture, original)
     shrinking = geometry.scale_of(standard.from_scan)
     return Derived(

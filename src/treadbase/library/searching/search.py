@@ -1,4 +1,4 @@
-"""The one road from pictures to a verdict, in designs and original pixels."""
+"""Search a library, and answer in designs and original pixels."""
 
 import json
 from collections.abc import Collection, Sequence
