@@ -32,7 +32,7 @@ PASSWORD = "correct horse battery"
 TINY = {
     "synth": "--count 1 --renders 1 --samples 1",
     "train outline": "--steps 1",
-    "train shoerinsics": "--steps 1 --preset small",
+    "train shoerinsics": "--steps 1 --last-steps 1 --preset small",
     "train renderer": "--steps 1 --preset small",
     "train ruler": "--steps 1",
     "train finder": "--steps 1",

@@ -80,6 +80,7 @@ def shoerinsics(
     last_steps: Annotated[
         int | None, typer.Option(min=1, help="Of the last stage alone, as for a quick ablation.")
     ] = None,
+    start: Start = None,
     seed: Seed = 0,
 ) -> None:
     """Train a decomposer by the paper's stages, with its baselines and ablations.
@@ -97,7 +98,7 @@ def shoerinsics(
             bar.close()
             return bar.enter_context(working(label))
 
-        run = Run(out, sizes, synthetic, real or [], seed, next_stage)
+        run = Run(out, sizes, synthetic, real or [], seed, next_stage, start)
         for name in names:
             say(f"The weights are in {run.train(name)}")
 

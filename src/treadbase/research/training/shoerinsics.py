@@ -11,7 +11,7 @@ import torch
 
 from treadbase.errors import UsageError
 from treadbase.networks.loop import Schedule, Task, fit, is_leader, process_rank
-from treadbase.networks.weights import Network, save_network
+from treadbase.networks.weights import Network, load_network, save_network
 from treadbase.research.training import stages
 from treadbase.research.training.examples import Examples
 from treadbase.research.training.folders import Folders, real_folders, synthetic_folders
@@ -20,6 +20,7 @@ from treadbase.research.training.patches import Patches
 from treadbase.soles.authors_net import AuthorsDecomposer
 from treadbase.soles.contact_net import ContactNet
 from treadbase.soles.intrinsics import SoleNetwork
+from treadbase.soles.predictor import DECOMPOSERS
 from treadbase.soles.shoerinsics import Decomposer, Renderer, Translator
 from treadbase.system.progress import Progress, silent
 
@@ -39,6 +40,7 @@ class Run:
     real: Sequence[Path] = ()
     seed: int = 0
     progress: Callable[[str], Progress] = lambda stage: silent
+    start: Path | None = None  # a decomposer's weights, in place of the first stage's
 
     def train(self, name: str) -> Path:
         """Train the named method, and return its decomposer's weights file."""
@@ -64,6 +66,8 @@ class Run:
 
     def _decomposer(self, method: Method) -> SoleNetwork:
         """Stage 1."""
+        if self.start:
+            return load_network(self.start, *DECOMPOSERS).requires_grad_()
         torch.manual_seed(self.seed)
         decomposer = new_decomposer(self.preset)
         patches = self._patches(1, synthetic_folders(self.synthetic), whole=method.whole_images)
