@@ -268,7 +268,7 @@ def test_a_label_punishes_only_what_contradicts_it(trained, kind, right, wrong):
 @pytest.mark.parametrize(("gain", "loss"), [(1, 0), (0.5, 0), (0, 1), (-1, 2)])
 def test_relief_is_judged_by_its_pattern_and_not_by_its_depth(trained, gain, loss):
     batch = trained["rin"].last_task.synthetic.draw(np.random.default_rng(0), 0)
-    ribs = (torch.arange(TINY.patch_px) % 12 < 6).expand_as(batch.depth) - 0.5
+    ribs = (torch.arange(TINY.patch_px) % 12 < 6).expand_as(batch.depth).float() - 0.5
     batch = replace(batch, depth=0.5 + ribs)
     guess = Intrinsics(0.5 + gain * ribs, None, None, None, contact=ribs)
     assert float(of_relief(guess, batch, 1)["relief"]) == pytest.approx(loss, abs=0.02)

@@ -28,7 +28,9 @@ PADDED_COLUMNS = 32  # whole vector registers
 # For `_corrections`. A patch's say is its agreement to this power, so that only good ones count.
 TRUST_POWER = 3
 BARELY_SEEN = 0.005  # of a window
-SLIDE_COST = 0.02  # for each squared cell, so that a patch does not drift along a rib
+# For each squared cell slid, over the mark's cells. A small mark has no cause to stretch far, and
+# its patches would drift along a rib.
+SLIDE_COST = 6.0
 SHEAR_RIDGE = 8.0  # in squared cells; it keeps a small mark from being sheared on little evidence
 REWEIGHTINGS = 4
 
@@ -71,21 +73,25 @@ def fit_placements(
         tone = score.argmax(0) if inverted is None else torch.full_like(score[0], inverted).long()
         chosen = tone, torch.arange(len(tone), device=device())
         seen = torch.stack([*map(_share_seen, map(lengths, marks[some]), shifts[some])])
-        parts.append((score[chosen], tone > 0, agreement[chosen], *_slid(volumes[chosen], seen)))
-    scores, tones, agreements, *slid = (
+        costs = seen.new_tensor([SLIDE_COST / lengths(mark).numel() for mark in marks[some]])
+        slid = _slid(volumes[chosen], seen, costs)
+        parts.append((score[chosen], tone > 0, agreement[chosen], *slid))
+    scores, tones, agreements, *slides = (
         torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True)
     )
-    by_patch = (maps.reshape(len(marks), -1) for maps in slid)
+    by_patch = (maps.reshape(len(marks), -1) for maps in slides)
     return Fits(scores, tones, agreements, _corrections(*by_patch))
 
 
-def _slid(volume: torch.Tensor, seen: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+def _slid(
+    volume: torch.Tensor, seen: torch.Tensor, costs: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor]:
     """Each patch's agreement and slide, where it agrees best for the amount of mark that it sees.
 
     By agreement alone, patches would slide inwards to see more, and so swell a small mark.
     """
     steps = torch.arange(-REACH, REACH + 1, device=volume.device) ** 2
-    nearness = 1 - SLIDE_COST * (steps[:, None] + steps).flatten()
+    nearness = (1 - costs[:, None, None, None] * (steps[:, None] + steps).flatten()).clamp(min=0)
     slide = (nearness * volume / (seen + BARELY_SEEN)).argmax(-1, keepdim=True)
     unslid = seen[..., SLIDES**2 // 2, None]
     agreement = volume.gather(-1, slide) * unslid / (seen.gather(-1, slide) + BARELY_SEEN)
