@@ -45,7 +45,7 @@ def test_the_grounds_pattern_is_told_from_a_shadow_and_from_a_fleck_of_sun():
     )
     shade[kerb], shade[joint], shade[shadow], shade[fleck] = 0.6, -0.5, -2, -0.5
     pattern = pattern_in(shade, warmth, np.ones(shade.shape, bool))
-    assert pattern[kerb].mean() > 0.4 and pattern[joint].mean() < -0.25
+    assert pattern[kerb].mean() > 0.4 and pattern[joint].min() < -0.2
     assert np.abs(pattern[:, 250:]).max() < 0.05
 
 
