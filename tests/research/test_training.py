@@ -18,7 +18,7 @@ from treadbase.formats.images import read_image, write_image
 from treadbase.marks.ruler_net import RulerNet
 from treadbase.networks import loop
 from treadbase.networks.runtime import fast_precision, to_batch, to_image
-from treadbase.networks.weights import load_network
+from treadbase.networks.weights import load_network, save_network
 from treadbase.research.synthesis import lights, materials
 from treadbase.research.synthesis.dataset import SynthSettings, synthesise
 from treadbase.research.synthesis.horizon import HorizonRenderer
@@ -29,7 +29,10 @@ from treadbase.research.synthesis.path_tracer import PathTracer
 from treadbase.research.synthesis.scene_photos import lab_scan
 from treadbase.research.training import finder, patches, shoerinsics, stages
 from treadbase.research.training.colourways import add_colourways
-from treadbase.research.training.labels import GREYS, label_name, label_of, shares_of
+from treadbase.research.training.consensus import add_consensus
+from treadbase.research.training.examples import CHANNELS, Examples
+from treadbase.research.training.folders import real_folders
+from treadbase.research.training.labels import GREYS, label_name, label_of, shares_of, with_guess
 from treadbase.research.training.losses import of_relief, of_render
 from treadbase.research.training.mark_sources import MarkSources
 from treadbase.research.training.methods import METHODS, PRESETS
@@ -37,7 +40,7 @@ from treadbase.research.training.outline import train_outline
 from treadbase.research.training.prepare import Truth, prepare_photos
 from treadbase.research.training.ruler import RulerTask, train_ruler
 from treadbase.research.training.shoerinsics import Run, new_decomposer
-from treadbase.shipped import RULER
+from treadbase.shipped import DECOMPOSER, RULER
 from treadbase.soles.authors_net import AuthorsDecomposer
 from treadbase.soles.integration import depth_from_normals
 from treadbase.soles.intrinsics import Intrinsics, sole_view
@@ -293,6 +296,36 @@ def test_colourways_are_laid_on_each_other_and_must_give_one_tread(data, tmp_pat
 
     assert "decomposer/colourways" in logged("labelled")
     assert "decomposer/colourways" not in logged("udab")
+
+
+@pytest.mark.parametrize(
+    ("kind", "chances"),
+    [("pad", [0.5, 1]), ("hollow", [0, 0.5]), ("tread", [0, 1]), ("unknown", [0, 1])],
+)
+def test_a_guess_fills_a_labels_gaps_and_has_half_the_say_elsewhere(kind, chances):
+    shares = shares_of(np.full((1, 2), GREYS[kind] / 255))
+    pad, tread, hollow = with_guess(shares, np.array([[0.0, 1.0]]))[0].T
+    assert (pad.tolist(), (1 - hollow).tolist(), tread.any()) == (chances, chances, False)
+
+
+def test_a_photo_with_no_truth_is_given_its_teachers_mean(tmp_path):
+    other = tmp_path / "untrained.safetensors"
+    save_network(new_decomposer(PRESETS["small"]), other)
+    [(_, error)] = prepare_photos(PHOTOS[:1], tmp_path, Predictor(), Truth({}, {}))
+    assert error is None
+    examples = Examples(real_folders([tmp_path]), seed=(0,))
+    assert not examples(0).has_depth
+
+    def guessed(*teachers):
+        add_consensus(tmp_path, teachers)
+        return read_image(tmp_path / "guessed-depth" / label_name(PHOTOS[0]), grey=True)
+
+    apart = guessed(DECOMPOSER), guessed(other)
+    assert guessed(DECOMPOSER, other) == pytest.approx(np.mean(apart, 0), abs=0.01)
+    taught = Examples(real_folders([tmp_path]), seed=(0,))(0)
+    pads = taught.maps[..., CHANNELS["view"]][taught.mask]
+    assert taught.has_depth
+    assert np.mean(pads > 100) > 0.1
 
 
 @pytest.mark.parametrize(("back", "cycle"), [(-0.1, 0), (0, 10 * 2 * 0.1)])

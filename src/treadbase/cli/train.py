@@ -42,6 +42,10 @@ def prepare(
     designs: Annotated[
         Path | None, typer.Option(help="A library of the photos, which says which are colourways.")
     ] = None,
+    teacher: Annotated[
+        list[Path] | None,
+        typer.Option(help="A decomposer whose guesses fill the labels' gaps. May be repeated."),
+    ] = None,
     exclude: Exclude = None,
 ) -> None:
     """Stand real photos up, with their masks, pseudo-albedo and any truth about them.
@@ -50,6 +54,7 @@ def prepare(
     """
     from treadbase.library.library import Library
     from treadbase.research.training.colourways import add_colourways
+    from treadbase.research.training.consensus import add_consensus
     from treadbase.research.training.prepare import Truth, prepare_photos
     from treadbase.soles.predictor import Predictor
 
@@ -65,6 +70,9 @@ def prepare(
     if library is not None:
         with working("Laying colourways") as progress:
             say(f"{add_colourways(out, library, progress)} photos have a colourway")
+    if teacher:
+        with working("Asking the teachers") as progress:
+            add_consensus(out, teacher, progress)
 
 
 @app.command()

@@ -14,6 +14,7 @@ FLIPS = [geometry.scaling(x, y) for x, y in product((1, -1), repeat=2)]
 # The paper's 24 (section 6.1): four flips at five angles, and four scales.
 VARIANTS = {
     1: FLIPS[:1],
+    2: [FLIPS[0], FLIPS[-1]],
     4: FLIPS,
     24: [
         *(geometry.rotation(angle) @ flip for flip in FLIPS for angle in (0, 5, 10, -5, -10)),

@@ -40,7 +40,7 @@ class Predictor:
 
     weights: Path = DECOMPOSER
     outliner: Path = OUTLINER
-    variants: int = 1  # 24 for the paper's test-time augmentation, 4 for flips alone
+    variants: int = 1  # 24 for the paper's test-time augmentation, 4 for flips, 2 for a half turn
     any_view: bool = False  # take a picture even if it does not look like a sole
 
     def __call__(self, photo: Photo) -> Prediction:

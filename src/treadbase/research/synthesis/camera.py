@@ -31,7 +31,7 @@ def _graded(rng: Generator, render: np.ndarray) -> np.ndarray:
 def _published(rng: Generator, photo: np.ndarray) -> np.ndarray:
     """Limited resolution, sharpening or softening, noise and JPEG."""
     height, width = photo.shape[:2]
-    scale = min(1.0, log_uniform(rng, 0.35, 1.7))
+    scale = min(1.0, rng.uniform(0.55, 1.7))
     photo = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     edges = photo - blur(photo, rng.uniform(0.6, 1.5))
     photo += edges * rng.uniform(-0.4, 1.4)

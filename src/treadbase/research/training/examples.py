@@ -22,7 +22,7 @@ from treadbase.research.synthesis.finish import deepened
 from treadbase.research.synthesis.randomness import log_uniform
 from treadbase.research.synthesis.recolouring import recoloured, soiled
 from treadbase.research.training.folders import Folders, Sample
-from treadbase.research.training.labels import shares_of
+from treadbase.research.training.labels import shares_of, with_guess
 from treadbase.soles.intrinsics import sole_view
 from treadbase.soles.lighting import moved_light
 from treadbase.soles.survey import Glance
@@ -70,6 +70,8 @@ class Examples:
         sole = self.soles.read(number)
         if "depth" in sole and "print" not in sole:
             sole["print"] = np.where(adaptive_contact(sole["depth"], sole["mask"]), 0.0, 1.0)
+        if "guessed-depth" in sole:
+            sole.setdefault("depth", sole["guessed-depth"])
         maps, light = _moved(rng, sole)
         example = self._example(rng, maps, light, known=sole.keys())
         if not (self.colourways and "colourway" in maps):
@@ -115,12 +117,17 @@ def _moved(rng: Generator, sole: Sample) -> tuple[Sample, int]:
         maps["colourway"] = moved("colourway", 3)
     maps["normal"][..., :2] = 0.5 + (maps["normal"][..., :2] - 0.5) * flips
     maps["depth"], maps["mask"] = moved("depth"), geometry.warp(sole["mask"], matrix, SHAPE)
-    maps["labels"] = np.zeros((*SHAPE, 3), np.float32)
-    if "print" in sole:
-        maps["labels"] = geometry.warp(shares_of(sole["print"]), matrix, SHAPE)
+    maps["labels"] = geometry.warp(_labels(sole), matrix, SHAPE)
     maps["labels"][maps["mask"] < 0.5] = (0, 0, 1)  # Nothing beyond the outline prints.
     light = moved_light(int(sole["light"]), np.diag(flips)) if "light" in sole else UNKNOWN_LIGHT
     return maps, light
+
+
+def _labels(sole: Sample) -> np.ndarray:
+    """(H, W, 3) shares of pad, tread and hollow, from a label, a guess or both."""
+    unknown = np.zeros((*sole["mask"].shape, 3), np.float32)
+    shares = shares_of(sole["print"]) if "print" in sole else unknown
+    return with_guess(shares, sole["guessed-contact"]) if "guessed-contact" in sole else shares
 
 
 def _disguised(rng: Generator, maps: Sample) -> tuple[np.ndarray, bool]:

@@ -12,6 +12,7 @@ from treadbase.system.files import by_stem
 
 # By kind: one picture's (H, W, 3) photo, its maps, and the class of its light if it is a render.
 Sample = dict[str, np.ndarray]
+IN_COLOUR = ("photo", "colourway", "albedo", "normal")
 
 
 class Folders:
@@ -46,7 +47,8 @@ def synthetic_folders(folders: Sequence[Path]) -> Folders:
 
 def real_folders(folders: Sequence[Path]) -> Folders:
     """Folders from `train prepare`, or the authors'."""
-    return Folders(folders, "image", ("mask",), ("albedo", "depth", "print", "colourway"))
+    optional = "albedo", "depth", "print", "colourway", "guessed-depth", "guessed-contact"
+    return Folders(folders, "image", ("mask",), optional)
 
 
 def _entries(
@@ -70,7 +72,7 @@ def _entries(
 
 def _read(kind: str, path: Path) -> np.ndarray:
     try:
-        image = read_image(path, grey=kind in ("depth", "mask", "print"))
+        image = read_image(path, grey=kind not in IN_COLOUR)
     except InputError as error:
         raise UsageError(f"{path}: {error}") from None
     return image > 0.5 if kind == "mask" else image

@@ -13,6 +13,8 @@ from treadbase.system.files import sha256_of
 # What each grey means. Tread is on the top level, with a pattern so fine that it is not drawn.
 GREYS = {"pad": 0, "tread": 85, "unknown": 170, "hollow": 255}
 KNOWN = ("pad", "tread", "hollow")
+# A label drawn by region is right about the level, but passes over sipes and small lugs.
+LABEL_TRUST = 0.5
 
 
 def label_name(photo: Path) -> str:
@@ -36,3 +38,10 @@ def label_of(shares: np.ndarray) -> np.ndarray:
     """The inverse of `shares_of`. Where no kind has over half, the label is unknown."""
     greys = np.array([GREYS[kind] for kind in KNOWN])[shares.argmax(2)]
     return np.where(shares.max(2) > 0.5, greys, GREYS["unknown"]) / 255
+
+
+def with_guess(shares: np.ndarray, contact: np.ndarray) -> np.ndarray:
+    """A label's shares, with an (H, W) chance of contact for the detail that it leaves out."""
+    pad, _, hollow = np.moveaxis(shares, 2, 0)
+    chance = contact + LABEL_TRUST * (pad * (1 - contact) - hollow * contact)
+    return np.dstack([chance, np.zeros_like(chance), 1 - chance])

@@ -80,8 +80,8 @@ def _unlike_relief(depth: torch.Tensor, other: torch.Tensor, mask: torch.Tensor)
     A shallow tread counts for as much as a deep one. The errors of depth alone would let it fade.
     """
     # The side wall's fall would outweigh the tread.
-    mask = -F.max_pool2d(-F.avg_pool2d(mask, 2), 5, 1, 2)
-    ours, theirs = (_local_relief(F.avg_pool2d(maps, 2), mask) for maps in (depth, other))
+    mask = -F.max_pool2d(-mask, 9, 1, 4)
+    ours, theirs = _local_relief(depth, mask), _local_relief(other, mask)
     area = mask.sum((1, 2, 3))
     spreads = [(maps.square().sum((1, 2, 3)) + FLAT**2 * area + 1e-6) for maps in (ours, theirs)]
     correlation = (ours * theirs).sum((1, 2, 3)) / (spreads[0] * spreads[1]).sqrt()
@@ -89,7 +89,7 @@ def _unlike_relief(depth: torch.Tensor, other: torch.Tensor, mask: torch.Tensor)
 
 
 def _local_relief(depth: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-    return (depth - local_mean(depth, mask, cell_px=4)) * mask
+    return (depth - local_mean(depth, mask, cell_px=8)) * mask
 
 
 def _surprise(logits: torch.Tensor, pad: torch.Tensor, hollow: torch.Tensor) -> torch.Tensor:

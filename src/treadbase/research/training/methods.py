@@ -36,7 +36,7 @@ PRESETS = {
         steps=(2_400, 700, 400, 3_600),
         batch=6,
         translator_batch=2,
-        mixed_batch=(2, 4),
+        mixed_batch=(3, 3),
         rates=(3e-3, 2e-3),
         short_run=True,
     ),
