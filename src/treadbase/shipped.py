@@ -49,16 +49,19 @@ def tagger_digest(tagger: Path) -> str:
 @cache
 def demo_soles() -> list[str]:
     """Their SHA-256s."""
-    soles = sorted(SAMPLES.glob("soles/*.jpg"))
-    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in soles]
+    return [_hash_of(path) for path in sorted(SAMPLES.glob("soles/*.jpg"))]
 
 
 def _digest(revision: int, *weights: Path) -> str:
     for path in weights:
         if not path.is_file():
             raise ModelError(f"{path}: no such weights file")
-    hashes = [_hash_at(path, path.stat().st_mtime_ns) for path in weights]
+    hashes = [_hash_of(path) for path in weights]
     return hashlib.sha256(f"{hashes} {revision}".encode()).hexdigest()[:16]
+
+
+def _hash_of(path: Path) -> str:
+    return _hash_at(path, path.stat().st_mtime_ns)
 
 
 @cache

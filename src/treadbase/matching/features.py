@@ -114,6 +114,16 @@ def by_cell(pixels: np.ndarray) -> np.ndarray:
     return cv2.resize(pixels.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
 
 
+def edges_by_cell(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (row, column, 2) mean gradient with its angle doubled, and the (row, column) energy.
+
+    With its angle doubled, a gradient adds to that of a rib's other side, and does not cancel it.
+    """
+    across, down = cv2.Sobel(picture, -1, 1, 0), cv2.Sobel(picture, -1, 0, 1)
+    doubled = np.dstack([across**2 - down**2, 2 * across * down])
+    return by_cell(doubled), by_cell(across**2 + down**2)
+
+
 def nearby(values: np.ndarray, sigma_cells: float) -> np.ndarray:
     """Each cell's Gaussian sum of those around it, with nothing beyond the edge."""
     values = np.ascontiguousarray(values, np.float32)

@@ -5,7 +5,7 @@ and each slide, the products of the mark's cells with the reference's are pooled
 as in the cost volume of optical flow. Each patch keeps its best slide.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -55,21 +55,11 @@ def fit_placements(
 
     `references` reads the stored fine features of some placements. `inverted` fixes the tone.
     """
-    # Many placements share a pose, and so the very same tensor.
-    evens = cache(lambda mark: _with_rows_below(mark[..., :EVEN]))
-    odds = cache(lambda mark: _with_rows_below(mark[..., EVEN:]))
     lengths = cache(lambda mark: mark.float().norm(dim=-1))
     parts = []
-    for start in range(0, len(marks), PLACEMENTS_AT_ONCE):
-        some = slice(start, start + PLACEMENTS_AT_ONCE)
-        stored = torch.from_numpy(references(some)).to(device())
-        stored = F.pad(stored, (0, PADDED_COLUMNS - COLUMNS))
-        even = _volume(stored[:, :, :EVEN], [*map(evens, marks[some])], shifts[some])
-        odd = _volume(stored[:, :, EVEN:], [*map(odds, marks[some])], shifts[some])
-        # (tone, placement, patch row, patch column, slide)
-        volumes = torch.stack([even + odd, even - odd])
+    for some, volumes in _volumes_by_tone(references, marks, shifts):
         agreement = volumes.amax(-1)
-        score = agreement.clamp(min=0).norm(SCORE_NORM, (2, 3))
+        score = _score(agreement)
         tone = score.argmax(0) if inverted is None else torch.full_like(score[0], inverted).long()
         chosen = tone, torch.arange(len(tone), device=device())
         seen = torch.stack([*map(_share_seen, map(lengths, marks[some]), shifts[some])])
@@ -81,6 +71,34 @@ def fit_placements(
     )
     by_patch = (maps.reshape(len(marks), -1) for maps in slides)
     return Fits(scores, tones, agreements, _corrections(*by_patch))
+
+
+def unshifted_scores(references: np.ndarray, mark: torch.Tensor) -> np.ndarray:
+    """Only the scores, of a mark that lies on each of the references, in its own tone."""
+    marks, shifts = [mark] * len(references), np.zeros((len(references), 2), int)
+    groups = _volumes_by_tone(references.__getitem__, marks, shifts)
+    return torch.cat([_score(same.amax(-1)) for _, (same, _) in groups]).cpu().numpy()
+
+
+def _volumes_by_tone(
+    references: Callable[[slice], np.ndarray], marks: list[torch.Tensor], shifts: np.ndarray
+) -> Iterator[tuple[slice, torch.Tensor]]:
+    """A few placements at a time, with (tone, placement, patch row, patch column, slide)."""
+    # Many placements share a pose, and so the very same tensor.
+    evens = cache(lambda mark: _with_rows_below(mark[..., :EVEN]))
+    odds = cache(lambda mark: _with_rows_below(mark[..., EVEN:]))
+    for start in range(0, len(marks), PLACEMENTS_AT_ONCE):
+        some = slice(start, start + PLACEMENTS_AT_ONCE)
+        stored = torch.from_numpy(references(some)).to(device())
+        stored = F.pad(stored, (0, PADDED_COLUMNS - COLUMNS))
+        even = _volume(stored[:, :, :EVEN], [*map(evens, marks[some])], shifts[some])
+        odd = _volume(stored[:, :, EVEN:], [*map(odds, marks[some])], shifts[some])
+        yield some, torch.stack([even + odd, even - odd])
+
+
+def _score(agreement: torch.Tensor) -> torch.Tensor:
+    """Of (..., patch row, patch column)."""
+    return agreement.clamp(min=0).norm(SCORE_NORM, (-2, -1))
 
 
 def _slid(

@@ -14,7 +14,7 @@ import torch.nn.functional as F
 
 from treadbase import geometry
 from treadbase.matching import features
-from treadbase.matching.features import by_cell, nearby
+from treadbase.matching.features import by_cell, edges_by_cell, nearby
 from treadbase.matching.layout import (
     CELL_PX,
     EVEN,
@@ -166,12 +166,8 @@ def _flow(sliding: np.ndarray) -> np.ndarray:
 
 def _coherence(mark: _Redrawn) -> np.ndarray:
     """Near 1 where the mark's edges are clean lines, and near 0 where it is only speckle."""
-    smooth = cv2.GaussianBlur(mark.picture, (0, 0), GRAIN_PX)
-    across, down = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
-    # With its angle doubled, a gradient adds to that of a rib's other side, and does not cancel it.
-    doubled_angle = np.dstack([across**2 - down**2, 2 * across * down])
-    directed = np.linalg.norm(nearby(by_cell(doubled_angle), EDGE_WINDOW), axis=2)
-    energy = by_cell(across**2 + down**2)
+    doubled, energy = edges_by_cell(cv2.GaussianBlur(mark.picture, (0, 0), GRAIN_PX))
+    directed = np.linalg.norm(nearby(doubled, EDGE_WINDOW), axis=2)
     total = nearby(energy * mark.covered, COHERENCE_WINDOW) + 1e-6
     return nearby(directed * mark.covered, COHERENCE_WINDOW) / total
 

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from treadbase.matching.fine import fit_placements
+from treadbase.matching.fine import unshifted_scores
 from treadbase.matching.layout import STORED_UNIT, Description
 from treadbase.networks.runtime import device, fast_dtype
 
@@ -28,11 +28,7 @@ def likeness(feet: tuple[Description, Description], others: np.ndarray) -> np.nd
 
     def scores(foot: Description, references: np.ndarray) -> np.ndarray:
         as_mark = torch.from_numpy(foot.fine).transpose(1, 2).to(device(), fast_dtype())
-        marks, unshifted = (
-            [as_mark / STORED_UNIT] * len(references),
-            np.zeros((len(references), 2), int),
-        )
-        return fit_placements(lambda some: references[some], marks, unshifted, inverted=False).score
+        return unshifted_scores(references, as_mark / STORED_UNIT)
 
     own, other_foot = feet
     with_itself, *with_others = scores(own, np.concatenate([own.fine[None], others]))

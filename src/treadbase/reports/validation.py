@@ -8,9 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from treadbase.cases.snapshot import snapshot_of
-from treadbase.library import upkeep
 from treadbase.library.library import Library
 from treadbase.library.results import SearchResult
+from treadbase.library.searching import Scope
 from treadbase.marks.mark import Mark
 from treadbase.reports.sections import Illustration, Painter
 from treadbase.reports.typesetting import Paper, Picture, typeset, when
@@ -82,9 +82,10 @@ def validate(
     progress: Progress = silent,
 ) -> Validation:
     """Search for each of the trials that were read from `table`, and write up how it went."""
-    table_sha256, warnings = sha256_of(table), upkeep.refresh(library.store, progress)
+    scope = Scope.of(library.store, {}, progress=progress)
+    table_sha256, warnings = sha256_of(table), [*scope.left_out]
     outcomes, misses, versions = [], [], defaultdict[str, set[str]](set)
-    for outcome, result in run_trials(library, trials):
+    for outcome, result in run_trials(scope, trials):
         outcomes.append(outcome)
         for part, name in result.versions.items() if result else ():
             versions[part].add(name)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from treadbase.errors import InputError
-from treadbase.library.library import Library
 from treadbase.library.results import SearchResult
 from treadbase.library.searching import Scope, Search
 from treadbase.marks.mark import Mark
@@ -35,13 +34,13 @@ class TrialOutcome:
 
 
 def run_trials(
-    library: Library, trials: Sequence[Trial]
+    scope: Scope, trials: Sequence[Trial]
 ) -> Iterator[tuple[TrialOutcome, SearchResult | None]]:
     """Each outcome, with a search cut down to its leading wrong design and its true one.
 
     A search holds its whole photo, so they come one at a time and should not be kept.
     """
-    return run_jobs(partial(_run, Scope.of(library.store, {})), trials)
+    return run_jobs(partial(_run, scope), trials)
 
 
 def rates(outcomes: Sequence[TrialOutcome]) -> list[dict[str, object]]:

@@ -102,9 +102,7 @@ class _Edges:
 
     @classmethod
     def of(cls, evened: np.ndarray) -> "_Edges":
-        across, down = cv2.Sobel(evened, -1, 1, 0), cv2.Sobel(evened, -1, 0, 1)
-        doubled = nearby(by_cell(np.dstack([across**2 - down**2, 2 * across * down])), EDGE_CELLS)
-        energy = nearby(by_cell(across**2 + down**2), EDGE_CELLS)
+        doubled, energy = (nearby(part, EDGE_CELLS) for part in features.edges_by_cell(evened))
         typical = energy.sum() / (np.sum(energy > 1e-6) + 1e-6) + 1e-9
         quietened = energy + features.QUIET_SHARE * typical
         return cls(doubled / quietened[..., None], energy / typical)

@@ -65,7 +65,8 @@ def train_verdict(
     """`library` holds the references of `folder`, which is laid out like FID-300."""
     questions, judged = fid300.read_questions(folder), []
     searches = [(question, upright) for upright in (False, True) for question in questions]
-    for mark in run_jobs(lambda search: try_mark(library, *search), searches):
+    scope = Scope.of(library.store, {})
+    for mark in run_jobs(lambda search: try_mark(scope, *search), searches):
         judged.append(mark)
         progress(len(judged), len(searches))
     return write_rules(out, judged, 2 * fid300.folds_of(questions, folds) if folds else [])
@@ -80,14 +81,14 @@ def write_rules(out: Path, judged: list[JudgedMark], folds: list[int]) -> Path:
     return out / "verdict.safetensors"
 
 
-def try_mark(library: Library, question: fid300.Question, upright: bool) -> JudgedMark:
+def try_mark(scope: Scope, question: fid300.Question, upright: bool) -> JudgedMark:
     """Search the whole of one cropped mark."""
     recipe = Recipe().given(fid300.PX_PER_CM, upright=upright).then(Reject(what="outline"))
     mark = Mark.read(question.mark, recipe)
     mark = mark if upright else scrambled(mark, int(question.mark.stem))
-    search = Search(Scope.of(library.store, {}), [mark])
+    search = Search(scope, [mark])
     [ranking], held = search.rankings, search.scope.held
-    is_true = np.isin(held.ids, list(ids_of(library.store, question.design)))
+    is_true = np.isin(held.ids, list(ids_of(scope.store, question.design)))
 
     def rivals(among: np.ndarray) -> Rivals:
         heads = best_of_each_design(ranking.scores, np.flatnonzero(among), held.designs)

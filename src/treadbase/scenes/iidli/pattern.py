@@ -1,6 +1,6 @@
 """Give the ground back its pattern where no shadow falls.
 
-A scanner is too coarse to show kerbs, slabs, rails and worn paint, so the network learns to take
+A scanner is too coarse to show kerbs, slabs and worn paint, so the network learns to take
 them for shade. But daylight on the ground is smooth, apart from the edges of shadows, and those
 are far stronger than such patterns. All values are logs.
 """
