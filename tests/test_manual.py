@@ -64,6 +64,7 @@ RUN_ELSEWHERE = {
     "scene tables",
     "evaluate sizes",
     "benchmark search",
+    "benchmark interfaces",
     "evaluate links",
     "benchmark links",
 }

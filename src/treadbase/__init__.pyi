@@ -1,5 +1,6 @@
 from .cases.library import Library as Library
 from .errors import TreadbaseError as TreadbaseError
+from .intelligence.linking.batch import link as link
 from .marks.mark import Mark as Mark
 from .marks.recipe import Recipe as Recipe
 from .matching.true_size.comparison import compare as compare

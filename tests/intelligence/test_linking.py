@@ -224,7 +224,7 @@ def test_link_names_the_pairs_and_goes_on_past_a_bad_file(run, linker, tmp_path)
         ("b/y.png", tread("zigzag"), 2),
     ):
         write_image(tmp_path / name, step(sole, 90 * seed, seed=seed)[0].original)
-    (tmp_path / "b/broken.jpg").write_text("no picture", "utf-8")
+    (tmp_path / "a/broken.jpg").write_text("no picture", "utf-8")
     ran = run("link", linker.library.store.path, "a", "b", "--px-per-cm", PX_PER_CM, "--json")
     [line] = ran.lines
     assert [Path(name) for name in line["marks"]] == [Path("a/x.png"), Path("b/x.png")]

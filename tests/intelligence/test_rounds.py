@@ -4,14 +4,16 @@ import datetime
 import errno
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from casework import NEXT_YEAR, add_mark, add_shoe, picture
 
 from treadbase import Library
 from treadbase.cases.book.index import StandingOut
-from treadbase.errors import StorageError
+from treadbase.errors import StorageError, UsageError
 from treadbase.intelligence import casework as work
+from treadbase.intelligence import intelligence as spanning
 from treadbase.library.records import Reference
 from treadbase.system import files, rounds
 
@@ -49,6 +51,25 @@ def test_a_standing_search_is_not_started_again_soon_after_it_was_cancelled(case
             jobs.update(job.id, ended=ended)
         intelligence.refresh_when_quiet(), intelligence.refresh_when_quiet()
         assert len(jobs.recent("standing", most_ended=0)) == started
+
+
+def test_standing_searches_give_way_to_an_examiners(casework, monkeypatch):
+    book, gave_way, order = casework.book, threading.Event(), []
+    mark = add_mark(book, book.open_case("1", "", "Ann"), "a.png")
+
+    def search(request, job):
+        gave_way.wait(60)
+        order.append("examiner's")
+        raise UsageError("the library is empty")
+
+    monkeypatch.setattr(casework, "_snapshot", search)
+    monkeypatch.setattr(spanning, "time", SimpleNamespace(sleep=lambda seconds: gave_way.set()))
+    monkeypatch.setattr(casework.intelligence.standing, "compare", lambda *_: order.append("own"))
+    standing = casework.intelligence.refresh()
+    casework.start_search(1, work.NewSearch(marks=[mark.id]), "Ann")
+    with casework.working():
+        assert casework.jobs.wait(standing.id).state == "finished"
+    assert order == ["examiner's", "own"]
 
 
 def test_an_alert_stays_if_its_search_is_cancelled(casework):

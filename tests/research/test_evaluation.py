@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from conftest import DATA, DECOYS, SOLES, needs_data
 
-from treadbase import geometry
+from treadbase import Library, geometry
 from treadbase.formats.images import read_image, write_image
 from treadbase.research.evaluation.fid300 import Question, folds_of
 from treadbase.research.evaluation.pairs import align_print
@@ -18,7 +18,7 @@ from treadbase.research.evaluation.prints import score_print
 from treadbase.research.evaluation.retrieval import Answer, summary
 from treadbase.research.synthesis.marks import simulate_mark
 from treadbase.research.synthesis.moulded import moulded_sole
-from treadbase.shipped import FINDER
+from treadbase.shipped import FINDER, SAMPLES
 
 
 def test_true_depth_scores_in_full():
@@ -143,6 +143,17 @@ def test_the_benchmark_hides_the_references_among_fillers(run, fid300):
     ).lines
     assert (row["references"], row["within_12_per_cent"]) == (100, 100)
     assert all(row[f"{kind}_ratio"] > 0 for kind in ("upright", "any_angle", "batch"))
+
+
+@pytest.mark.slow
+def test_each_task_is_timed_through_each_of_its_interfaces(run, tmp_path):
+    Library(tmp_path / "lib").add(sorted(SAMPLES.glob("decoys/*.png"))[:2], prints=True)
+    (tmp_path / "marks").mkdir()
+    shutil.copy(SAMPLES / "mark.jpg", tmp_path / "marks")
+    ran = run("benchmark", "interfaces", "lib", "marks", SAMPLES / "soles", "--count", 1, "--json")
+    assert [row["task"] for row in ran.lines] == ["find", "search", "add", "predict"]
+    assert all(row["command_ratio"] > 0 for row in ran.lines)
+    assert [bool(row["http_ratio"]) for row in ran.lines] == [True, True, True, False]
 
 
 def test_a_table_that_names_a_missing_picture_is_refused(run, fid300):

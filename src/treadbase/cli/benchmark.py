@@ -10,6 +10,7 @@ import typer
 from treadbase.cli import console
 from treadbase.cli.console import AsJson, say, show, working
 from treadbase.cli.evaluate import Fid300
+from treadbase.cli.library import opened
 from treadbase.errors import UsageError
 
 app = console.group("Time the product beside a baseline, in the same run.")
@@ -81,3 +82,24 @@ def add(
 
     with working("Adding"):
         show(add_costs(console.pictures_in([photos])), as_json)
+
+
+@app.command()
+def interfaces(
+    library: console.LibraryPath,
+    marks: Annotated[Path, typer.Argument(help="A folder of scene photos.")],
+    photos: Annotated[Path, typer.Argument(help="A folder of sole photos.")],
+    count: Annotated[int, typer.Option(min=1, help="How many files make a large input.")] = 8,
+    as_json: AsJson = False,
+) -> None:
+    """Time each task as a command and over HTTP, beside Python, on one file and on several.
+
+    Example: treadbase benchmark interfaces lib scene-photos photos
+    """
+    from treadbase.research.benchmarks.interfaces import Files, timings
+
+    listed = (console.pictures_in([folder]) for folder in (marks, photos))
+    files = Files(*(paths[:: max(1, len(paths) // count)][:count] for paths in listed))
+    with working("Timing") as progress:
+        rows = [timing.row() for timing in timings(opened(library), files, progress)]
+    show(rows, as_json)

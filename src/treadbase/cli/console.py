@@ -95,7 +95,7 @@ def show(
             overflow="fold",
         )
     for row in rows:
-        table.add_row(*(Text(plain(value)) for value in row.values()))
+        table.add_row(*(Text("" if cell is None else plain(cell)) for cell in row.values()))
     Console(width=None if sys.stdout.isatty() else 160).print(table)
 
 

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,11 +11,8 @@ from treadbase.cli import console
 from treadbase.cli.console import AsJson, say, show, working
 from treadbase.cli.evaluate import Fid300, KeptLibrary, Limit, references_of
 from treadbase.cli.library import opened
-from treadbase.errors import InputError, UsageError
+from treadbase.errors import UsageError
 from treadbase.system.files import shown_name, write_atomically
-
-if TYPE_CHECKING:
-    from treadbase.intelligence.linking.profile import Profile
 
 app, evaluating, benchmarks = console.group(), console.group(), console.group()
 
@@ -31,37 +28,20 @@ def link(
 
     Example: treadbase link lib scene-photos --json
     """
-    from treadbase.intelligence.linking.batch import link_all
-    from treadbase.intelligence.linking.linker import Linker
-    from treadbase.marks.mark import Mark
-    from treadbase.marks.recipe import Recipe
-    from treadbase.system.parallel import run_jobs
+    from treadbase.intelligence.linking import batch
 
-    recipe, shelf, paths = Recipe().given(px_per_cm), opened(library), console.pictures_in(marks)
+    shelf, paths = opened(library), console.pictures_in(marks)
     if len(paths) < 2:
         raise UsageError("a link needs at least two pictures")
-
-    def profiled(path: Path) -> "Profile | InputError":
-        try:
-            return Linker(shelf).profile_mark(Mark.read(path, recipe))
-        except InputError as error:
-            return error
-
-    profiles: dict[Path, Profile] = {}
-    with working("Searching") as progress:
-        for done, (path, made) in enumerate(zip(paths, run_jobs(profiled, paths), strict=True), 1):
-            if isinstance(made, InputError):
-                say(f"{path}: {made}")
-            else:
-                profiles[path] = made
-            progress(done, len(paths))
     with working("Comparing") as progress:
-        pairs = link_all(shelf, list(profiles.values()), progress)
+        linking = batch.link(shelf, paths, px_per_cm=px_per_cm, progress=progress)
+    for place, error in linking.refused.items():
+        say(f"{paths[place]}: {error}")
 
     repeats = Counter(map(shown_name, paths))
-    names = [shown_name(p) if repeats[shown_name(p)] == 1 else str(p) for p in profiles]
+    names = [shown_name(p) if repeats[shown_name(p)] == 1 else str(p) for p in paths]
     rows: list[dict[str, object]] = []
-    for pair in pairs:
+    for pair in linking.pairs:
         both = [names[pair.first], names[pair.second]]
         score = round(pair.score, 2)
         rows.append(
@@ -69,8 +49,9 @@ def link(
         )
     if rows:
         show(rows, as_json)
-    say(f"Links proposed among {len(profiles)} marks: {len(rows)}. An examiner must check each.")
-    raise typer.Exit(int(len(profiles) < len(paths)))
+    compared = len(paths) - len(linking.refused)
+    say(f"Links proposed among {compared} marks: {len(rows)}. An examiner must check each.")
+    raise typer.Exit(int(bool(linking.refused)))
 
 
 @evaluating.command("links")

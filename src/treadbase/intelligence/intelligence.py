@@ -5,6 +5,7 @@ Whatever runs a model is imported when it is first needed, so that the server st
 
 import datetime
 import threading
+import time
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 LANE = "standing"
 # After a job has failed or been cancelled, the server does not start another by itself for so long.
 PAUSE = datetime.timedelta(minutes=10)
+GIVING_WAY_SECONDS = 0.5
 
 
 class CatchUp(Record):
@@ -139,7 +141,14 @@ class Intelligence:
             self._standing.indexes.refresh()
 
     def _catch_up(self, request: CatchUp, job: Running) -> None:
-        self.standing.catch_up(job.progress)
+        def give_way() -> None:
+            """Someone is waiting for a search, and nobody for this."""
+            while self.jobs.recent("search", most_ended=0):
+                time.sleep(GIVING_WAY_SECONDS)
+                told = self.jobs.get(job.id)
+                job.progress(told.done, told.total)  # It can still be stopped.
+
+        self.standing.catch_up(job.progress, give_way)
         self.book.sweep()  # The profiles that have been replaced.
 
     def _doubt_about(self, content: bytes, picture: np.ndarray, role: PhotoRole) -> str:

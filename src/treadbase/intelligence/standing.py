@@ -6,6 +6,7 @@ whole library, and so an alert rests on the same ranking as any search.
 """
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -39,12 +40,22 @@ class StandingSearch:
         self.linker = linker.Linker(library)
         self.profiler, self.indexes = Profiler(library, book), Indexes(book)
 
-    def catch_up(self, progress: Progress = silent) -> None:
-        """Compare all that is new, once. Known shoes go first, even those that come meanwhile."""
+    def catch_up(
+        self, progress: Progress = silent, give_way: Callable[[], None] = lambda: None
+    ) -> None:
+        """Compare all that is new, once. Known shoes go first, even those that come meanwhile.
+
+        `give_way` is called before each mark, when no lock is held.
+        """
         self.compare_shoes()
         self.compare_references(progress)
         done: set[int] = set()
-        while waiting := [item for item in self.book.pending() if item.mark not in done]:
+
+        def still_waiting() -> list[Watched]:
+            give_way()
+            return [item for item in self.book.pending() if item.mark not in done]
+
+        while waiting := still_waiting():
             count, total = len(done), len(done) + len(waiting)
             self.compare(waiting[0], holding_at(progress, count, total))
             done.add(waiting[0].mark)

@@ -1,5 +1,8 @@
 """Compare an item's own tread with that of everything in an index."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from treadbase.intelligence.linking.closeness import closeness
@@ -7,9 +10,10 @@ from treadbase.intelligence.linking.index import Held
 from treadbase.intelligence.linking.odds import DirectMeasures
 from treadbase.intelligence.linking.profile import Profile
 from treadbase.intelligence.linking.profiling import as_query, as_rendition
+from treadbase.library.library import Library
+from treadbase.library.searching.decoys import kept_decoys
 from treadbase.matching.gallery import FEWEST_UNRELATED, best
 from treadbase.matching.layout import STANDARD_TO_REFERENCE
-from treadbase.matching.matcher import Matcher
 from treadbase.matching.ranking import Ranking
 
 # The leaders are always examined closely, and so, up to a limit, are others that score this high.
@@ -21,9 +25,10 @@ FEWEST_FOR_A_CROWD, LEADERS_OF_FEW = 2 * FEWEST_UNRELATED, 24
 class Direct:
     """The held items are searched as a library is, and the likest are examined. All is by row."""
 
-    def __init__(self, matcher: Matcher, profile: Profile, held: Held) -> None:
-        rows = np.arange(len(held))
-        self._ranking = Ranking(matcher, held.gallery, [as_query(profile)])
+    def __init__(self, library: Library, profile: Profile, held: Held) -> None:
+        matcher, rows = library.matcher, np.arange(len(held))
+        gallery = replace(held.gallery, kept_decoys=partial(kept_decoys, library.store))
+        self._ranking = Ranking(matcher, gallery, [as_query(profile)])
         scores, crowd = self._ranking.scores[rows], len(held) >= FEWEST_FOR_A_CROWD
         leaders = LEADERS if crowd else LEADERS_OF_FEW
         count = int(np.clip(np.sum(scores >= PROMISING_SCORE), leaders, MOST_EXAMINED))

@@ -152,7 +152,7 @@ class _Comparison:
 
     def __init__(self, library: Library, profile: Profile, held: Held) -> None:
         self.profile, self.held = profile, held
-        self.direct = Direct(library.matcher, profile, held)
+        self.direct = Direct(library, profile, held)
         self.through = Through(library.store, profile.candidates, held.summaries)
         weights = odds.read_weights(library.matcher.links_file)
         self.routes = odds.weigh(self.direct.measures, self.through.measures, weights)

@@ -1,4 +1,4 @@
-"""A small library keeps its decoys' descriptions, since making them takes longer than a search."""
+"""A library keeps its decoys' descriptions, since making them takes longer than a search."""
 
 import io
 from contextlib import suppress
