@@ -85,11 +85,15 @@ class Records:
             if not (table := _Table.read(file)):
                 return records
             places = table.places(slots)
-            there = np.flatnonzero(places >= 0)
-            breaks = (np.diff(there) != 1) | (np.diff(places[there]) != 1)
-            for run in np.split(there, np.flatnonzero(breaks) + 1) if there.size else ():
-                file.seek(table.size_bytes + int(places[run[0]]) * self.record_bytes)
-                file.readinto(records[run[0] : run[-1] + 1].data)
+            if not (there := np.flatnonzero(places >= 0)).size:
+                return records
+            # Neighbours in the file are read in one call.
+            follows = (np.diff(there) == 1) & (np.diff(places[there]) == 1)
+            firsts, lasts = there[np.r_[True, ~follows]], there[np.r_[~follows, True]]
+            offsets = table.size_bytes + places[firsts] * self.record_bytes
+            for first, last, offset in np.column_stack([firsts, lasts, offsets]).tolist():
+                file.seek(offset)
+                file.readinto(records[first : last + 1].data)
         return records
 
     def write(self, slot: int, record: np.ndarray) -> None:
