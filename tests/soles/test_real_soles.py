@@ -36,4 +36,4 @@ def test_the_heels_pads_print(number):
 def test_the_relief_of_scanned_soles_is_found():
     guesser = guessers.predicted(Predictor(any_view=True))
     scans = levels.find_scans(DATA / "scans/test")
-    assert fmean(levels.relief_correlation(guesser, scan) for scan in scans) > 0.5
+    assert fmean(levels.relief_correlation(guesser, scan) for scan in scans) > 0.55

@@ -48,6 +48,10 @@ def test_the_predicted_light_lies_on_the_photo(under, move, azimuth):
     assert abs((found - azimuth + 180) % 360 - 180) <= 60
 
 
+def test_a_lamp_below_the_heel_is_not_taken_for_the_usual_one_above(under):
+    assert predict(under[BOTTOM]).light in (BOTTOM - 1, BOTTOM, BOTTOM + 1)
+
+
 def test_a_relit_sole_is_most_like_the_true_one_under_that_light(under):
     # Lying on its side, the lamp that was at its right is at the photo's top.
     relit = np.rot90(relight(np.rot90(under[TOP]), TOP), -1)

@@ -1,12 +1,22 @@
-"""Depth from normals (Frankot and Chellappa 1988).
+"""Normals from a surface, and depth from normals (Frankot and Chellappa 1988).
 
 Predicted slopes belong to no surface exactly. In the Fourier domain a derivative is a product, so
 the surface whose slopes are nearest to them takes one division.
 """
 
+import numpy as np
 import torch
 
+from treadbase.conventions import PX_PER_MM
+
 LEAST_Z = 0.2  # A wall seen edge on would have an infinite slope.
+
+
+def normals_of(height_mm: np.ndarray) -> np.ndarray:
+    """(H, W, 3) unit vectors, from heights towards the camera in the standard frame."""
+    down, right = np.gradient(height_mm * PX_PER_MM)
+    normals = np.dstack([-right, down, np.ones_like(down)])
+    return normals / np.linalg.norm(normals, axis=2, keepdims=True)
 
 
 def depth_from_normals(normal: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:

@@ -14,7 +14,7 @@ from treadbase.shipped import DECOMPOSER, OUTLINER, predictor_digest
 from treadbase.soles.augmentation import Maps, averaged
 from treadbase.soles.authors_net import AuthorsDecomposer, is_checkpoint, read_checkpoint
 from treadbase.soles.contact_net import ContactNet
-from treadbase.soles.integration import depth_from_normals
+from treadbase.soles.integration import depth_from_normals, normals_of
 from treadbase.soles.intrinsics import SoleNetwork, sole_view
 from treadbase.soles.lighting import fitted_light
 from treadbase.soles.outline import SoleOutline, drawn_outline, find_outlines
@@ -29,6 +29,8 @@ from treadbase.soles.thresholds import adaptive_contact
 LEAST_CONTACT = 0.05
 # ... or if the network is undecided, its chance within UNDECIDED of a half, over this much of it.
 MOST_UNDECIDED, UNDECIDED = 0.7, 0.25
+# For normals, depth spans this much evenly. Its true scale would magnify a deep arch's noise.
+RELIEF_MM = 4.0
 
 DECOMPOSERS: tuple[type[SoleNetwork], ...] = (ContactNet, Decomposer, AuthorsDecomposer)
 _loading = threading.Lock()  # Or every thread of a batch would load a copy at once.
@@ -79,13 +81,15 @@ class Predictor:
         """The prediction for one sole of the photo, in the standard frame."""
         standard, mask = outline.in_standard_frame(as_photo(photo)), outline.mask
         maps = averaged(self.run, sole_view(standard, mask), self.variants)
+        light = int(maps["light"].argmax())
+        if isinstance(self.network, ContactNet):
+            # Its light's head stays near chance, and through the renderer that skews its normals.
+            maps["normal"] = 0.5 + normals_of(-RELIEF_MM * maps["depth"]) / 2
+            light = fitted_light(standard, maps["normal"], mask)
         for name in ("depth", "albedo", "normal"):
             maps[name] = np.clip(maps[name], 0, 1)
             maps[name][~mask] = 1
         contact = maps["contact"] if "contact" in maps else adaptive_contact(maps["depth"], mask)
-        light = int(maps["light"].argmax())
-        if isinstance(self.network, ContactNet):  # Its light's head stays near chance.
-            light = fitted_light(standard, maps["normal"], mask)
         return Prediction(
             standard,
             mask,

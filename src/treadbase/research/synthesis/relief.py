@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from treadbase.conventions import PX_PER_MM
 from treadbase.formats.images import blur
 from treadbase.research.synthesis.fields import LENGTH_MM, X, Y, ramp
 from treadbase.research.synthesis.randomness import log_uniform
+from treadbase.soles.integration import normals_of
 
 # Rubber gives about this much under a person's weight.
 CONTACT_MM = 0.35
@@ -26,9 +26,7 @@ class Relief:
 
     def normals(self) -> np.ndarray:
         """(H, W, 3) unit vectors, with x to the right, y up and z towards the camera."""
-        down, right = np.gradient(self.height_mm * PX_PER_MM)
-        normals = np.dstack([-right, down, np.ones_like(down)])
-        return normals / np.linalg.norm(normals, axis=2, keepdims=True)
+        return normals_of(self.height_mm)
 
 
 def mould(rng: Generator, field: np.ndarray, depth_mm: float) -> np.ndarray:
