@@ -26,7 +26,7 @@ IID_LI = FOLDER / "iid-li.safetensors"
 SAMPLES = Path(__file__).parent / "samples"  # the demo's, which are all generated
 
 # Raise one when a change to the code, or to the backbone, changes what that part stores.
-PREDICTOR_REVISION = 3
+PREDICTOR_REVISION = 4
 MATCHER_REVISION = 4
 TAGGER_REVISION = 1
 

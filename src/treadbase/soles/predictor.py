@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from treadbase.formats.images import blur_within
 from treadbase.networks.runtime import fast_precision, to_batch, to_image
 from treadbase.networks.weights import load_network
 from treadbase.shipped import DECOMPOSER, OUTLINER, predictor_digest
@@ -31,6 +32,7 @@ LEAST_CONTACT = 0.05
 MOST_UNDECIDED, UNDECIDED = 0.7, 0.25
 # For normals, depth spans this much evenly. Its true scale would magnify a deep arch's noise.
 RELIEF_MM = 4.0
+SHARPENING, SOFTNESS_PX = 0.8, 1.5  # chosen on 20 real marks
 
 DECOMPOSERS: tuple[type[SoleNetwork], ...] = (ContactNet, Decomposer, AuthorsDecomposer)
 _loading = threading.Lock()  # Or every thread of a batch would load a copy at once.
@@ -86,6 +88,7 @@ class Predictor:
             # Its light's head stays near chance, and through the renderer that skews its normals.
             maps["normal"] = 0.5 + normals_of(-RELIEF_MM * maps["depth"]) / 2
             light = fitted_light(standard, maps["normal"], mask)
+            maps["depth"] = _sharpened(maps["depth"], mask)
         for name in ("depth", "albedo", "normal"):
             maps[name] = np.clip(maps[name], 0, 1)
             maps[name][~mask] = 1
@@ -142,6 +145,11 @@ def predict(photo: Photo, predictor: Predictor | None = None) -> Prediction:
 def load_decomposer(path: Path) -> SoleNetwork:
     """From `treadbase train`, or from the ShoeRinsics authors' checkpoint as they released it."""
     return read_checkpoint(path) if is_checkpoint(path) else load_network(path, *DECOMPOSERS)
+
+
+def _sharpened(depth: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The network gives the mean of what the depth might be, whose edges are softer than any's."""
+    return depth + SHARPENING * (depth - blur_within(depth, mask, SOFTNESS_PX))
 
 
 def _doubts_about_print(contact: np.ndarray) -> list[str]:
