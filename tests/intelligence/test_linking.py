@@ -230,7 +230,7 @@ def test_link_names_the_pairs_and_goes_on_past_a_bad_file(run, linker, tmp_path)
     assert [Path(name) for name in line["marks"]] == [Path("a/x.png"), Path("b/x.png")]
     assert (ran.code, line["route"]) == (1, "direct")
     assert "broken.jpg" in ran.err
-    assert run("link", linker.library.store.path, "a").code == 2
+    assert run("link", linker.library.store.path, "a/x.png").code == 2
 
 
 def test_the_evaluation_and_the_benchmark_run_on_a_folder_like_fid300(run, prints, tmp_path):

@@ -76,8 +76,10 @@ def timings(library: Library, files: Files, progress: Progress = silent) -> Iter
         python.add(files.photos[:1])
         for done, task in enumerate(TASKS, 1):
             for paths in files.inputs(task):
-                seconds = (_seconds(getattr(way, task), paths) for way in (python, commands))
-                yield Timing(task, len(paths), *seconds, http.seconds(task, paths))
+                in_python, as_command = (
+                    _seconds(getattr(way, task), paths) for way in (python, commands)
+                )
+                yield Timing(task, len(paths), in_python, as_command, http.seconds(task, paths))
             progress(done, len(TASKS))
 
 
