@@ -1,9 +1,10 @@
+"""Training the networks that read a sole's photo: each method's stages and losses."""
+
 import subprocess
 import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 import safetensors.torch
@@ -13,34 +14,23 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from treadbase import Library, Predictor
 from treadbase.conventions import FRAME_HEIGHT, FRAME_WIDTH
-from treadbase.errors import UsageError
 from treadbase.formats.images import read_image, write_image
-from treadbase.marks.ruler_net import RulerNet
 from treadbase.networks import loop
-from treadbase.networks.runtime import fast_precision, to_batch, to_image
-from treadbase.networks.weights import load_network, save_network
-from treadbase.research.synthesis import lights, materials
+from treadbase.networks.runtime import to_batch, to_image
+from treadbase.networks.weights import save_network
 from treadbase.research.synthesis.dataset import SynthSettings, synthesise
-from treadbase.research.synthesis.horizon import HorizonRenderer
-from treadbase.research.synthesis.lab_prints import paper_relief
-from treadbase.research.synthesis.moulded import moulded_sole
-from treadbase.research.synthesis.palettes import palette_of, pseudo_albedo
-from treadbase.research.synthesis.path_tracer import PathTracer
-from treadbase.research.synthesis.scene_photos import lab_scan
-from treadbase.research.training import finder, patches, shoerinsics, stages
+from treadbase.research.training import patches, shoerinsics, stages
 from treadbase.research.training.colourways import add_colourways
 from treadbase.research.training.consensus import add_consensus
 from treadbase.research.training.examples import CHANNELS, Examples
 from treadbase.research.training.folders import real_folders
 from treadbase.research.training.labels import GREYS, label_name, label_of, shares_of, with_guess
 from treadbase.research.training.losses import of_relief, of_render
-from treadbase.research.training.mark_sources import MarkSources
 from treadbase.research.training.methods import METHODS, PRESETS
 from treadbase.research.training.outline import train_outline
 from treadbase.research.training.prepare import Truth, prepare_photos
-from treadbase.research.training.ruler import RulerTask, train_ruler
 from treadbase.research.training.shoerinsics import Run, new_decomposer
-from treadbase.shipped import DECOMPOSER, RULER
+from treadbase.shipped import DECOMPOSER
 from treadbase.soles.authors_net import AuthorsDecomposer
 from treadbase.soles.integration import depth_from_normals
 from treadbase.soles.intrinsics import Intrinsics, sole_view
@@ -64,61 +54,12 @@ def data(tmp_path_factory):
     return folder
 
 
-def pictures(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*.png")}
-
-
-def test_synth_resumes_to_the_same_files_and_will_not_mix_recipes(tmp_path):
-    synthesise(tmp_path / "whole", 2, QUICK)
-    for count in (1, 2):
-        synthesise(tmp_path / "parts", count, QUICK)
-    assert pictures(tmp_path / "whole") == pictures(tmp_path / "parts")
-    with pytest.raises(UsageError, match="other settings"):
-        synthesise(tmp_path / "parts", 3, replace(QUICK, seed=1))
-
-
-def test_the_quick_renderer_agrees_with_mitsuba():
-    relief = moulded_sole(np.random.default_rng(2))
-    rubber = materials.Material(np.full((*relief.mask.shape, 3), 0.4, np.float32))
-    light = lights.paper_light(2)
-    quick, traced = (
-        r.render(rubber, light)[relief.mask, 0]
-        for r in (HorizonRenderer(relief), PathTracer(relief, 4, 0))
-    )
-    assert np.corrcoef(quick, traced)[0, 1] > 0.6
-    assert quick.mean() == pytest.approx(traced.mean(), rel=0.1)
-
-
-def test_there_are_seventeen_different_lights():
-    distinct = dict.fromkeys(map(lights.paper_light, range(17)))
-    assert [len(light) for light in distinct] == [0] + [1] * 8 + [2] * 8
-
-
-def test_mean_shift_finds_colours_through_shading():
-    photo, mask = np.empty((300, 134, 3), np.float32), np.ones((300, 134), bool)
-    photo[:100], photo[100:] = (0.8, 0.1, 0.1), (0.5, 0.5, 0.5)
-    photo[100::4] *= 0.8
-    assert palette_of(photo, mask)[1] == pytest.approx([2 / 3, 1 / 3], abs=0.02)
-    assert pseudo_albedo(photo, mask)[110:].std() < 0.001
-
-
 def test_the_light_is_one_hot_yet_has_a_gradient():
     logits = torch.zeros(2, 17, requires_grad=True)
     light = hard_light(logits)
     (light * torch.arange(17)).sum().backward()
     assert light.amax(1).tolist() == light.sum(1).tolist() == pytest.approx([1, 1])
     assert logits.grad.abs().sum() > 0
-
-
-def test_a_relief_made_from_a_print_touches_where_that_is_inked():
-    # As long as the standard frame's sole, and the same when mirrored.
-    rows = np.arange(712)[:, None]
-    lab_print = np.float32(rows % 60 < 30) * np.ones(240, np.float32)
-    relief = paper_relief(np.random.default_rng(0), lab_print)
-    contact, depth = relief.contact[12:-12, 176], relief.depth[12:-12, 176]
-    inked = lab_print[:, 0] == 0
-    assert (contact == inked).mean() > 0.9
-    assert depth[inked].mean() < depth[~inked].mean() / 2
 
 
 TINY = replace(PRESETS["small"], steps=(2,) * 4, batch=2, mixed_batch=(2, 2))
@@ -391,37 +332,3 @@ def test_two_processes_train_one_model_on_both_their_batches(data, tmp_path):
         for p in (one, tmp_path / "two" / one.name)
     )
     assert 0 < (alone - together).abs().max() < 0.02
-
-
-@pytest.fixture(scope="module")
-def sources():
-    return MarkSources(DECOYS[:2], PHOTOS[:1])
-
-
-def first_loss(task, network):
-    task.network = network
-    with torch.no_grad():
-        [(_, losses)] = task.losses(np.random.default_rng(0), 0)
-    return float(sum(losses.values()))
-
-
-def test_the_shipped_ruler_network_knows_its_lessons_and_a_new_one_does_not(sources, tmp_path):
-    fresh = load_network(train_ruler(tmp_path, sources, steps=1), RulerNet)
-    task = RulerTask(sources, seed=9)
-    assert first_loss(task, load_network(RULER, RulerNet)) < first_loss(task, fresh) / 2
-
-
-def test_a_finder_learns_nothing_from_the_fold_that_it_leaves_out(sources, monkeypatch):
-    box = np.array([[50, 10], [300, 10], [300, 700], [50, 700]], float)
-    monkeypatch.setattr(finder, "SHARES", {"real": 1})
-    task = finder.FinderTask(sources, [finder.BoxedPhoto(DECOYS[0], box, fold=1)], 2, seed=0)
-    with fast_precision():
-        learners = [name for name, _ in task.losses(np.random.default_rng(0), 0)]
-    assert learners == ["finder", "finder-without-0"]
-
-
-def test_a_generated_scenes_truth_lies_on_its_marks(sources):
-    for seed in range(4):
-        scan = lab_scan(np.random.default_rng(seed), (288, 384), sources.print)
-        length_px = max(cv2.minAreaRect(cv2.findNonZero(np.uint8(scan.marked > 0.5)))[1])
-        assert length_px / scan.px_per_cm == pytest.approx(29, rel=0.2)

@@ -20,6 +20,7 @@ from treadbase.library.library import Library
 from treadbase.marks.completion import complete
 from treadbase.marks.mark import Mark
 from treadbase.research.benchmarks.processes import Server, serving
+from treadbase.research.benchmarks.timing import seconds_of
 from treadbase.shipped import SAMPLES
 from treadbase.soles.batches import Batch
 from treadbase.soles.predictor import Predictor
@@ -77,7 +78,7 @@ def timings(library: Library, files: Files, progress: Progress = silent) -> Iter
         for done, task in enumerate(TASKS, 1):
             for paths in files.inputs(task):
                 in_python, as_command = (
-                    _seconds(getattr(way, task), paths) for way in (python, commands)
+                    seconds_of(getattr(way, task), paths) for way in (python, commands)
                 )
                 yield Timing(task, len(paths), in_python, as_command, http.seconds(task, paths))
             progress(done, len(TASKS))
@@ -141,7 +142,7 @@ class _Http:
             server.wait_until_ready()
             work = partial(REQUESTS[task], server)
             work([SAMPLES / ("soles/sole_01.jpg" if task == "add" else "mark.jpg")])  # to warm up
-            return _seconds(work, paths)
+            return seconds_of(work, paths)
 
 
 def _upload(server: Server, paths: Paths) -> tuple[int, list[list[int]]]:
@@ -183,9 +184,3 @@ def _command(*arguments: object) -> None:
 
 def _new_folder(scratch: Path) -> Path:
     return Path(tempfile.mkdtemp(dir=scratch))
-
-
-def _seconds(work: Callable[[Paths], object], paths: Paths) -> float:
-    start = time.perf_counter()
-    work(paths)
-    return time.perf_counter() - start

@@ -3,19 +3,24 @@
 import sys
 import time
 from collections.abc import Callable, Iterable
+from statistics import fmean
 from typing import TypeVar
 
 Item = TypeVar("Item")
+
+
+def seconds_of(work: Callable[[Item], object], item: Item) -> float:
+    """The time of one call."""
+    start = time.perf_counter()
+    work(item)
+    return time.perf_counter() - start
 
 
 def seconds_each(work: Callable[[Item], object], items: Iterable[Item]) -> float:
     """The mean time, after one call to warm up."""
     listed = list(items)
     work(listed[0])
-    start = time.perf_counter()
-    for item in listed:
-        work(item)
-    return (time.perf_counter() - start) / len(listed)
+    return fmean(seconds_of(work, item) for item in listed)
 
 
 def peak_gb() -> float:
