@@ -12,7 +12,9 @@ from treadbase.research.evaluation.streets.fidelity import (
     grain_kept,
 )
 from treadbase.research.synthesis.streets import render_streets
+from treadbase.research.training import iid_li
 from treadbase.research.training.iid_li import StreetTask, train_streets
+from treadbase.research.training.street_hardships import hardened, paintwork
 from treadbase.scenes import decompose, find_frames
 from treadbase.scenes.iidli import inference, inputs, losses
 from treadbase.scenes.iidli.inputs import Given
@@ -114,6 +116,43 @@ def test_an_untrained_network_already_has_the_photos_grain(first, street):
     network = first["iid-li"].task.network.eval()
     albedo = inference.learned_albedo(network, photo, inference.model_inputs(network, photo, None))
     assert grain_kept(albedo, to_linear(photo)) > 0.6
+
+
+def flat_street(crops):
+    """Even grey, with ground in its lower half."""
+    grey, ground = torch.full((crops, 1, 160, 128), 0.15), torch.ones(crops, 1, 160, 128)
+    ground[:, :, :80] = -1
+    return Given(grey.expand(-1, 3, -1, -1), grey, torch.ones_like(grey), ground)
+
+
+def test_paint_lies_only_on_the_ground_and_shows_in_the_photo():
+    torch.manual_seed(0)
+    street = flat_street(crops=16)
+    paint = paintwork(street)
+    assert torch.allclose(paint[:, :, :80], torch.ones(()))
+    assert paint.max() > 2 and paint.min() < 0.8
+
+    def photo(paint):
+        torch.manual_seed(1)
+        return hardened(street, paint).photo
+
+    assert torch.allclose(photo(paint), paint * photo(torch.ones_like(paint)))
+
+
+def test_an_albedo_that_drops_the_added_paint_is_punished(first, monkeypatch):
+    task, street = first["iid-li"].task, flat_street(crops=1)
+    paint = torch.ones_like(street.photo)
+    paint[:, :, 80:, 40:80] = 3
+    monkeypatch.setattr(iid_li, "paintwork", lambda given: paint)
+    clean_scanner = iid_li.Conditions(*torch.zeros(2, *street.valid.shape))
+    division = task.network.divide(street)
+
+    def loss(grey):
+        monkeypatch.setattr(task.network, "divide", lambda seen: division._replace(grey=grey))
+        return float(task._iid_li_losses(street, clean_scanner)[2]["intensity"])
+
+    assert loss(paint[:, :1].log()) == pytest.approx(0, abs=1e-5)
+    assert loss(torch.zeros_like(street.valid)) > 0.3
 
 
 def test_training_moves_the_network_and_its_weights_remember_their_method(

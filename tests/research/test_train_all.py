@@ -12,7 +12,7 @@ from treadbase.research.training.everything import MARKS, TEST_MARKS, Plan, Trai
 
 
 def test_each_sole_and_mark_weight_is_made_once_though_the_run_is_stopped(tmp_path, monkeypatch):
-    training, made, stops = Training(tmp_path / "run", Plan()), [], ["ruler.safetensors"]
+    training, made, stops = Training(tmp_path / "run", Plan()), [], ["tagger.safetensors"]
 
     def train(name):
         if name in stops:
@@ -35,12 +35,12 @@ def test_each_sole_and_mark_weight_is_made_once_though_the_run_is_stopped(tmp_pa
 
 
 def test_generated_marks_read_as_fid300_and_the_test_shares_no_design_with_training(tmp_path):
-    training = Training(tmp_path, Plan(count=2))
+    training = Training(tmp_path, Plan())
     trained, tested = (
-        fid300.read_questions(training.marked(str(purpose), purpose))
+        fid300.read_questions(training.marked(str(purpose), 3, purpose))
         for purpose in (MARKS, TEST_MARKS)
     )
-    assert [question.answer.name for question in trained] == ["00000.png"] * 2
+    assert [question.answer.name for question in trained[:3]] == ["00000.png"] * 2 + ["00001.png"]
     assert (read_image(trained[0].answer) != read_image(tested[0].answer)).mean() > 0.05
 
 

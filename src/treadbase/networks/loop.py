@@ -94,13 +94,13 @@ def fit(task: Task, folder: Path, schedule: Schedule, progress: Progress = silen
     writes = is_leader() and start < schedule.steps
     log = SummaryWriter(folder, purge_step=start) if writes else None
     saved_at = time.monotonic()
+    values: dict[str, float] = {}  # the latest of each loss, since some are not taken every step
 
     for step in range(start, schedule.steps):
         # Seeding each step makes a resumed run the same as an unbroken one.
         rng = np.random.default_rng([schedule.seed, process_rank(), step])
         torch.manual_seed(int(rng.integers(2**62)))
         turns = task.losses(rng, step)
-        values: dict[str, float] = {}
         while turn := _next_in_fast_precision(turns):
             name, losses = turn
             optimisers[name].step(torch.stack([*losses.values()]).sum(), schedule.rate_at(step))

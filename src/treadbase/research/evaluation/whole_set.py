@@ -17,6 +17,7 @@ from treadbase.system.parallel import run_jobs
 
 Rows = list[dict[str, object]]
 TRAINED_PER_TESTED = 8  # rendered soles
+MOST_TEST_PRINTS = 150
 
 
 def figures(training: Training) -> dict[str, Rows]:
@@ -39,7 +40,7 @@ def _prints(training: Training) -> dict[str, Rows]:
 
 
 def _search(training: Training) -> dict[str, Rows]:
-    marks = training.marked("test marks", TEST_MARKS)
+    marks = training.marked("test marks", min(training.plan.count, MOST_TEST_PRINTS), TEST_MARKS)
     library = training.library("test library", marks)
     scope, recipe = Scope.of(library.store, {}), Recipe().given(fid300.PX_PER_CM)
     questions, progress = fid300.read_questions(marks), training.step("Searching")

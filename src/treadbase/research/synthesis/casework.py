@@ -6,26 +6,39 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.random import Generator
 
+from treadbase import geometry
 from treadbase.formats.images import blur, encode_image, shrink_to
+from treadbase.research.synthesis.fields import SHAPE, noise, ramp
 from treadbase.research.synthesis.floors import floor_texture
-from treadbase.research.synthesis.marks import simulate_mark
-from treadbase.research.synthesis.moulded import moulded_sole
+from treadbase.research.synthesis.layouts import random_layout
+from treadbase.research.synthesis.marks import deposit, simulate_mark
+from treadbase.research.synthesis.moulded import cast, zoned_layout
 from treadbase.research.synthesis.randomness import log_uniform, smooth_noise
+from treadbase.research.synthesis.relief import Relief
 from treadbase.system.files import write_atomically
 from treadbase.system.parallel import run_jobs
 from treadbase.system.progress import Progress
 
 PRINT_FRAME_PX = 599  # the length of a sole's frame, at 20 px/cm
+DESIGNS_FOR_EACH_MARKED, FEWEST_MARKED = 5, 3
 MARKS_OF_A_DESIGN = 2  # so that there are true links
-SHORTEST_SHARE = 0.45  # of a sole's length, that a mark shows
+SHORTEST_SHARE = 0.35  # of a sole's length, that a mark shows
+SIZE_SPREAD = 0.03  # The shoe that left a mark is seldom of the reference's size.
+TRODDEN_SHARE = 0.25  # of marks, on which another shoe has stepped
+LOOK_ALIKE_ZOOM = (1.08, 1.35)
 THING_PX = 448
 
 
 def write_marks(out: Path, designs: int, seed: int, progress: Progress) -> None:
-    """A folder laid out like FID-300, in which half of the designs have left marks."""
-    _write_each(out, partial(_design, seed, designs // 2), designs, progress)
-    marks = range(designs // 2 * MARKS_OF_A_DESIGN)
+    """A folder laid out like FID-300. The first designs have left marks, and have look-alikes.
+
+    Without look-alikes a verdict would never meet a hard case, and its bar would be too low.
+    """
+    marked = max(FEWEST_MARKED, designs // DESIGNS_FOR_EACH_MARKED)
+    _write_each(out, partial(_design, seed, marked), designs, progress)
+    marks = range(marked * MARKS_OF_A_DESIGN)
     rows = "".join(f"{mark},{mark // MARKS_OF_A_DESIGN}\n" for mark in marks)
     write_atomically(out / "label_table.csv", rows.encode())
 
@@ -46,14 +59,58 @@ def _write_each(
 
 def _design(seed: int, marked: int, number: int) -> dict[str, np.ndarray]:
     rng = np.random.default_rng([seed, number])
-    clean = shrink_to((~moulded_sole(rng).contact).astype(np.float32), PRINT_FRAME_PX)
-    pictures = {f"references/{number:05d}.png": clean}
+    if marked <= number < 2 * marked:
+        clean = _look_alike(rng, _sole(np.random.default_rng([seed, number - marked])))
+    else:
+        clean = _clean_print(_sole(rng).contact)
+    pictures = {f"references/{number:05d}.png": _inked(rng, clean)}
     for nth in range(MARKS_OF_A_DESIGN if number < marked else 0):
-        length = round(rng.uniform(SHORTEST_SHARE, 1) * len(clean))
-        top = rng.integers(len(clean) - length + 1)
-        name = f"tracks_cropped/{number * MARKS_OF_A_DESIGN + nth:05d}.png"
-        pictures[name] = simulate_mark(rng, clean)[top : top + length]
+        pictures[f"tracks_cropped/{number * MARKS_OF_A_DESIGN + nth:05d}.png"] = _mark(rng, clean)
     return pictures
+
+
+def _sole(rng: Generator) -> Relief:
+    """Of any family, but most often of the one that is densest in pattern."""
+    return cast(rng, zoned_layout(rng) if rng.random() < 0.5 else random_layout(rng))
+
+
+def _clean_print(contact: np.ndarray) -> np.ndarray:
+    return shrink_to(1 - contact.astype(np.float32), PRINT_FRAME_PX)
+
+
+def _look_alike(rng: Generator, sole: Relief) -> np.ndarray:
+    """The clean print of a rival design: the same patterns at another pitch, and some others."""
+    pitch = geometry.scaling(*rng.uniform(*LOOK_ALIKE_ZOOM, 2))
+    move = geometry.centred(geometry.translation(*rng.normal(0, 12, 2)) @ pitch, SHAPE, SHAPE)
+    borrowed = geometry.warp(sole.contact.astype(np.float32), move, SHAPE)
+    replaced = noise(rng, 250) > rng.uniform(0, 1.5)
+    return _clean_print(np.where(replaced, _sole(rng).contact, borrowed) * sole.mask)
+
+
+def _inked(rng: Generator, clean: np.ndarray) -> np.ndarray:
+    """As a lab takes it: the ink is uneven and grainy, and gathers at the elements' edges."""
+    contact = blur(1 - clean, 0.6)
+    ink = rng.uniform(0.6, 1.1) + rng.uniform(0.05, 0.2) * noise(rng, 50, clean.shape)
+    ink -= rng.uniform(0, 0.4) * ramp(blur(contact, 2.5) - 0.7, 0.3)
+    ink += rng.uniform(0.03, 0.2) * noise(rng, log_uniform(rng, 1, 3), clean.shape)
+    return 1 - np.clip(ink, 0, 1) * contact
+
+
+def _mark(rng: Generator, clean: np.ndarray) -> np.ndarray:
+    """A part of the sole, in another size, and perhaps under another shoe's mark."""
+    size = geometry.scaling(*rng.normal(1, SIZE_SPREAD) * rng.normal(1, SIZE_SPREAD / 2, 2))
+    mark = simulate_mark(rng, _moved(clean, size))
+    if rng.random() < TRODDEN_SHARE:
+        step = geometry.translation(*rng.normal(0, 90, 2)) @ geometry.rotation(rng.uniform(0, 360))
+        other = deposit(rng, _moved(_clean_print(_sole(rng).contact), step), rng.random())
+        mark = np.clip(mark - other * mark.std() * rng.uniform(0.5, 2), 0, 1)
+    length = round(rng.uniform(SHORTEST_SHARE, 1) * len(clean))
+    top = rng.integers(len(clean) - length + 1)
+    return mark[top : top + length]
+
+
+def _moved(clean: np.ndarray, move: np.ndarray) -> np.ndarray:
+    return geometry.warp(clean, geometry.centred(move, clean.shape, clean.shape), clean.shape, 1)
 
 
 def _thing(seed: int, number: int) -> dict[str, np.ndarray]:

@@ -37,6 +37,9 @@ def street_things(rng: Generator) -> Iterator[Thing]:
             yield _hedge(rng, kerb + side * rng.uniform(3, 8), height=rng.uniform(2, 8))
         yield from _cars(rng, kerb - side * rng.uniform(0, 1.2))
         yield from _trees(rng, kerb + side * rng.uniform(0.7, 2.5), side)
+        yield from _signs(rng, kerb + side * rng.uniform(0.3, 1))
+    for x, y in rng.uniform([6, -6], [22, 6], (rng.integers(0, 5), 2)).tolist():
+        yield from _walker(rng, x, y)
 
 
 def rgb(colour: np.ndarray) -> Thing:
@@ -71,6 +74,23 @@ def _trees(rng: Generator, y: float, side: int) -> Iterator[Thing]:
         yield _box([x, y, 2 - EYE_M], [0.15, 0.15, 2], _matte(np.array([0.12, 0.08, 0.05])))
         clumps = rng.normal([x, y - side, 5.5 - EYE_M], [1.4, 1.4, 0.8], (12, 1, 3))
         yield _leaves(rng, rng.normal(clumps, 0.4, (12, 90, 3)).reshape(-1, 3), size_m=0.16)
+
+
+def _signs(rng: Generator, y: float) -> Iterator[Thing]:
+    """Their posts throw thin straight shadows, which could pass for rails."""
+    for x in rng.uniform(6, 30, rng.integers(0, 4)).tolist():
+        height = rng.uniform(2.2, 5)
+        yield _box([x, y, height / 2 - EYE_M], [0.05, 0.05, height / 2], _matte(_colour(rng)))
+        yield _box([x - 0.1, y, height - EYE_M], [0.02, 0.35, 0.3], _matte(_cloth(rng)))
+
+
+def _walker(rng: Generator, x: float, y: float) -> Iterator[Thing]:
+    """Legs are thinner than a scanner resolves, and could pass for shadows on the road."""
+    trousers, half_stride = _cloth(rng), rng.uniform(0.1, 0.25)
+    for leg in (y - half_stride, y + half_stride):
+        yield _box([x, leg, 0.42 - EYE_M], [0.07, 0.07, 0.42], _matte(trousers))
+    yield _box([x, y, 1.15 - EYE_M], [0.12, 0.24, 0.32], _matte(_cloth(rng)))
+    yield _box([x, y, 1.6 - EYE_M], [0.09, 0.09, 0.12], _matte(_colour(rng, 0.08, 0.5)))
 
 
 def _hedge(rng: Generator, y: float, height: float) -> Thing:
@@ -139,6 +159,10 @@ def _colour(
     hue = rng.normal(0.08, 0.3 if vivid else 0.12) % 1
     saturation = rng.uniform(0.4, 0.95) if vivid else rng.random() ** 2 * 0.7
     return np.array(colorsys.hsv_to_rgb(hue, saturation, log_uniform(rng, darkest, lightest)))
+
+
+def _cloth(rng: Generator) -> np.ndarray:
+    return _colour(rng, 0.02, 0.7, vivid=rng.random() < 0.5)
 
 
 def _green(rng: Generator) -> np.ndarray:

@@ -82,17 +82,17 @@ class Training:
     def trainers(self) -> dict[str, Callable[[], Path]]:
         """What makes each file of weights. Each may use those before it."""
         return {
-            "outliner.safetensors": self._outliner,
-            "decomposer.safetensors": self._decomposer,
-            "renderer.safetensors": lambda: self._sole_run().train_renderer(),
-            "tagger.safetensors": self._tagger,
             "ruler.safetensors": self._ruler,
             "finder.safetensors": self._finder,
             "projections.safetensors": self._projections,
             "steering.safetensors": self._steering,
             "texture.safetensors": self._texture,
+            "tagger.safetensors": self._tagger,
             "verdict.safetensors": self._verdict,
             "links.json": self._links,
+            "outliner.safetensors": self._outliner,
+            "decomposer.safetensors": self._decomposer,
+            "renderer.safetensors": lambda: self._sole_run().train_renderer(),
         }
 
     def rendered(self, name: str, count: int, purpose: int) -> Path:
@@ -103,11 +103,11 @@ class Training:
         synthesise(self.work / name, count, settings, progress=self.step(f"Generating {name}"))
         return self.work / name
 
-    def marked(self, name: str, purpose: int) -> Path:
+    def marked(self, name: str, count: int, purpose: int) -> Path:
         """Likewise, a folder of lab prints and their marks."""
         if not (self.work / name / "label_table.csv").exists():
             progress = self.step(f"Generating {name}")
-            write_marks(self.work / name, self.plan.count, self.plan.seed_of(purpose), progress)
+            write_marks(self.work / name, count, self.plan.seed_of(purpose), progress)
         return self.work / name
 
     def library(self, name: str, marks: Path) -> Library:
@@ -135,10 +135,13 @@ class Training:
         return find_pictures([folder])
 
     def _marks(self) -> Path:
-        return self.plan.marks or self.marked("marks", MARKS)
+        return self.plan.marks or self._generated_marks()
+
+    def _generated_marks(self) -> Path:
+        return self.marked("marks", self.plan.count, MARKS)
 
     def _prints(self) -> Sequence[Path]:
-        return self.plan.prints or find_pictures([self.marked("marks", MARKS) / "references"])
+        return self.plan.prints or find_pictures([self._generated_marks() / "references"])
 
     def _lab_prints(self) -> LabPrints:
         finder = Finder(self.weights / "finder.safetensors", self.weights / "ruler.safetensors")
@@ -151,7 +154,7 @@ class Training:
     def _outliner(self) -> Path:
         renders, others = self._renders(), self._others()
         soles = self.plan.photos or find_pictures([renders / "render"])
-        schedule = self._schedule("outliner", 3400)
+        schedule = self._schedule("outliner", 2400)
         return train_outline(self.work / "outliner", [renders], soles, others, None, *schedule)
 
     def _decomposer(self) -> Path:
@@ -190,7 +193,7 @@ class Training:
     def _finder(self) -> Path:
         sources, marks = MarkSources(self._prints(), self._others()), self.plan.marks
         boxed = marks if marks and (marks / "mark_boxes.csv").exists() else None
-        schedule = self._schedule("finder", 3000)
+        schedule = self._schedule("finder", 2400)
         return train_finder(self.work / "finder", sources, boxed, 0, None, *schedule)
 
     def _verdict(self) -> Path:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
 
+import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -20,7 +21,7 @@ from treadbase.networks.loop import Losses, Schedule, Task, fit, is_leader
 from treadbase.networks.runtime import to_batch
 from treadbase.networks.weights import save_network
 from treadbase.networks.window import Window
-from treadbase.research.training.street_hardships import hardened
+from treadbase.research.training.street_hardships import hardened, paintwork
 from treadbase.research.training.street_priors import (
     Conditions,
     conditions_of,
@@ -28,9 +29,9 @@ from treadbase.research.training.street_priors import (
     log_intensity_consistency,
 )
 from treadbase.scenes.frames import Frame, read_picture
-from treadbase.scenes.iidli.dividing import DividingIidLi
+from treadbase.scenes.iidli.dividing import DividingIidLi, log_tones
 from treadbase.scenes.iidli.inference import model_inputs
-from treadbase.scenes.iidli.inputs import Given
+from treadbase.scenes.iidli.inputs import INPUT_SETTINGS, Given
 from treadbase.scenes.iidli.losses import (
     code_divergence,
     hue_consistency,
@@ -45,7 +46,7 @@ from treadbase.system.progress import Progress, silent
 PREPARED = "prepared"  # the folder that keeps frames as the networks take them
 NEW_EACH_STEP = 0.05  # frames, where there are more than memory holds
 # From this share of the run, batch norm keeps its averages, as it must on a whole frame.
-SETTLED_AFTER = 0.5
+SETTLED_AFTER = 0.6
 DARKEST_EXAMPLE = 0.01  # an example's shade is its picture divided by its albedo
 
 # USI3D's weights, from Eq. 2 of the supplement. Smoothness has 1, and the preset holds two more.
@@ -53,7 +54,6 @@ DIVERGENCE_WEIGHT = 0.1
 IMAGE_WEIGHT = 10
 PRIOR_WEIGHT = 0.1
 PHYSICAL_WEIGHT = 5
-WEIGHT_DECAY = 1e-4
 LOG_GAINS = (-0.2, 1)  # with free gains, a flat albedo would satisfy the intensity loss
 Item = TypeVar("Item")
 
@@ -117,11 +117,13 @@ class StreetTask(Task):
         """The photo that the network saw, what it made, and the losses that USI3D lacks."""
         network, method = self.network, self.method
         if isinstance(network, DividingIidLi):
-            seen = hardened(given)
+            seen = hardened(given, paint := paintwork(given))
             division = network.divide(seen)
             photo, made = seen.photo, division.separation
-            losses = daylight(division, photo, given, conditions.sunlit)
-            mismatch = log_intensity_consistency(division.grey, given, conditions.coarseness)
+            # With the paint taken off again, the albedo should be the frame's own.
+            bare = division._replace(grey=division.grey - log_tones(paint)[0])
+            losses = daylight(bare, photo / paint, given, conditions.sunlit)
+            mismatch = log_intensity_consistency(bare.grey, given, conditions.coarseness)
         else:
             assert isinstance(network, IidLi)
             photo, made, losses = given.photo, network.separate(given), {}
@@ -169,16 +171,18 @@ class StreetTask(Task):
         crops = []
         for source in sources:
             maps = source.draw(rng, step)
-            top, left = rng.integers(np.subtract(maps.shape[:2], size) + 1)
-            crops.append(
-                maps[top : top + size[0], left : left + size[1]][:, :: rng.choice([-1, 1])]
-            )
-        return to_batch(crops)
+            shown = np.minimum(size * self.preset.stretch ** rng.uniform(-1, 1, 2), maps.shape[:2])
+            high, wide = shown.round().astype(int)
+            top, left = rng.integers(np.subtract(maps.shape[:2], (high, wide)) + 1)
+            crop = cv2.resize(maps[top : top + high, left : left + wide], size[::-1])
+            crops.append(crop[:, :: rng.choice([-1, 1])])
+        return to_batch(crops).contiguous()  # With the channels last, the losses are much slower.
 
     def _frame(self, frame: Frame) -> np.ndarray:
         """`Given` and `Conditions`, as channels. They are kept for runs that ask alike."""
         files = [sha256_of(path) for path in frame.files]
-        asked = __version__, self.network.settings, frame.camera, frame.columns, files
+        settings = [self.network.settings[name] for name in INPUT_SETTINGS]
+        asked = __version__, type(self.network), settings, frame.camera, frame.columns, files
         path = self.cache / f"{hashlib.sha256(repr(asked).encode()).hexdigest()[:32]}.npy"
         if not path.exists():
             photo, scan = frame.read_corrected()
@@ -215,7 +219,9 @@ def train_streets(
     """Train or resume in `out`, and return the weights' path."""
     torch.manual_seed(seed)
     task = StreetTask(method, preset, sources, examples, out / PREPARED)
-    schedule = Schedule(preset.steps, preset.rate, seed, preset.betas, WEIGHT_DECAY, anneal=True)
+    schedule = Schedule(
+        preset.steps, preset.rate, seed, preset.betas, preset.weight_decay, anneal=True
+    )
     fit(task, out / name, schedule, progress)
     weights = out / f"{name}.safetensors"
     if is_leader():
@@ -234,7 +240,9 @@ def _network(method: StreetMethod, preset: StreetPreset) -> Model:
         "levelled": method.levelled,
         "densifier": asdict(preset.densifier),
     }
-    return DividingIidLi(preset.levels, **common) if preset.levels else IidLi(**common)
+    if preset.levels:
+        return DividingIidLi(preset.levels, residual=True, **common)
+    return IidLi(**common)
 
 
 def _corner(

@@ -46,11 +46,11 @@ class Division(NamedTuple):
 
 
 class DividingIidLi(Model):
-    """`levels` are the widths of the U-Net."""
+    """`levels` are the widths of the U-Net, whose decoder is deeper if `residual`."""
 
-    def __init__(self, levels: Sequence[int], **common: Any) -> None:
-        super().__init__(levels=levels, **common)
-        self.encoder, self.decoder = Encoder(INPUTS, levels), Decoder(levels)
+    def __init__(self, levels: Sequence[int], residual: bool = False, **common: Any) -> None:
+        super().__init__(levels=levels, residual=residual, **common)
+        self.encoder, self.decoder = Encoder(INPUTS, levels), Decoder(levels, residual=residual)
         self.prior = nn.Linear(levels[-1], CODE_SIZE)
         self.style = nn.Linear(2 * CODE_SIZE, levels[-1])
         self.last = nn.Conv2d(levels[0], 6, 1)

@@ -41,6 +41,7 @@ FOLIAGE_EXCESS = 0.4
 
 Maps = TypeVar("Maps")
 Settings = Mapping[str, Any]  # a network's
+INPUT_SETTINGS = ("height_px", "lidar", "densify", "gamma", "levelled", "densifier")  # read here
 
 
 class Given(NamedTuple, Generic[Maps]):

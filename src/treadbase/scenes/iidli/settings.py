@@ -36,6 +36,7 @@ class StreetPreset:
     rate: float
     steps: int
     height_px: int = 1024  # only taller photos are shrunk
+    stretch: float = 1  # the most by which a crop is stretched or squeezed, each way
     held: int = 64  # frames of each folder that are in memory at once
     # The widths of the U-Net in `DividingIidLi`. With none, the network is the published one.
     levels: tuple[int, ...] = ()
@@ -48,6 +49,7 @@ class StreetPreset:
     # At the paper's 1, it fools a small discriminator with stripes.
     adversarial_weight: float = 1
     betas: tuple[float, float] = (0.5, 0.999)
+    weight_decay: float = 1e-4
 
 
 STREET_PRESETS = {
@@ -62,22 +64,24 @@ STREET_PRESETS = {
         steps=200_000,
     ),
     "small": StreetPreset(
-        widths=(8, 24),
+        widths=(8, 32),
         blocks=1,
         discriminator_scales=2,
         densifier=DENSIFIERS["small"],
-        crop_px=(160, 80),  # As high as a frame, since the network learns where its edges are.
+        crop_px=(160, 128),  # As high as a frame, since the network learns where its edges are.
         batch=4,
-        rate=5e-3,
-        steps=5000,
+        rate=2e-3,
+        steps=23_500,
         height_px=160,
+        stretch=1.3,
         held=256,
-        levels=(16, 24, 32, 48, 48),
+        levels=(16, 32, 48, 64, 96, 96),
         usi3d_px=32,
         usi3d_every=4,
         content_weight=0.1,
         adversarial_weight=0.1,
         betas=(0.9, 0.99),
+        weight_decay=0.03,
     ),
 }
 
