@@ -89,6 +89,6 @@ def test_few_modules_lie_at_the_top():
 
 
 def test_shipped_weights_stay_small():
-    sizes = [path.stat().st_size for path in (ROOT / "src/treadbase/weights").iterdir()]
+    sizes = [path.stat().st_size for path in (ROOT / "src/treadbase/weights").rglob("*.*")]
     assert max(sizes) < 15e6
     assert sum(sizes) < 40e6

@@ -15,6 +15,7 @@ from portable.runtime import ROOT, Part, Platform
 
 from treadbase import __version__
 from treadbase.networks import backbone
+from treadbase.shipped import TERMS
 from treadbase.system.files import sha256_of
 
 EXTRAS = ("collect", "raw")  # those that the workbench uses
@@ -50,7 +51,7 @@ def _add_model(folder: Path) -> list[Part]:
     )
     card = {"model-card.md": (ROOT / "docs/model-card.md").read_text("utf-8")}
     return [
-        Part("treadbase-weights", __version__, "for non-commercial research only", card),
+        *(Part(f"treadbase-{name}-weights", __version__, TERMS[name], card) for name in TERMS),
         Part("convnext", "tiny.fb_in22k", "Apache-2.0", {"NOTICE": notice}),
     ]
 

@@ -5,12 +5,24 @@ Nothing here needs torch, so a library can be checked without waiting for it.
 """
 
 import hashlib
+import os
 from functools import cache
 from pathlib import Path
 
 from treadbase.errors import ModelError
 
-FOLDER = Path(__file__).parent / "weights"
+RESEARCH = Path(__file__).parent / "weights"
+SETS = {"research": RESEARCH, "free": RESEARCH / "free"}
+TERMS = {"research": "for non-commercial research only", "free": "under the MIT licence"}
+
+
+def set_or_path(name: str | Path) -> Path:
+    """The folder of the shipped set with this name, or else the name as a path."""
+    return SETS.get(str(name), Path(name))
+
+
+# The set for a new library, and for whatever works without one.
+FOLDER = set_or_path(os.environ.get("TREADBASE_WEIGHTS") or "research")
 DECOMPOSER = FOLDER / "decomposer.safetensors"
 RENDERER = FOLDER / "renderer.safetensors"
 OUTLINER = FOLDER / "outliner.safetensors"
@@ -22,7 +34,7 @@ RULER = FOLDER / "ruler.safetensors"
 VERDICT = FOLDER / "verdict.safetensors"
 TAGGER = FOLDER / "tagger.safetensors"
 LINKS = FOLDER / "links.json"
-IID_LI = FOLDER / "iid-li.safetensors"
+IID_LI = RESEARCH / "iid-li.safetensors"
 SAMPLES = Path(__file__).parent / "samples"  # the demo's, which are all generated
 
 # Raise one when a change to the code, or to the backbone, changes what that part stores.

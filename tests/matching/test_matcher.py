@@ -1,5 +1,6 @@
 """A matcher is passed in: a lab can fit its own, and compare it with the shipped one."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -82,33 +83,52 @@ def own_set(tmp_path):
     return folder
 
 
-def test_a_library_with_a_whole_set_of_its_own_needs_no_shipped_weights(tmp_path, own_set):
-    """In a new process, since this one may hold the shipped ones already."""
+@pytest.mark.parametrize("chosen", ["own", "free", "free by default"])
+def test_a_library_with_another_set_never_opens_the_research_weights(tmp_path, own_set, chosen):
+    """In a new process, since this one may hold them already."""
+    weights = {"own": str(own_set), "free": "free"}.get(chosen)
     program = f"""
 from pathlib import Path
 from treadbase import Library, shipped
 from treadbase.networks import weights
 
 def guarded(path, *args, open=weights.safe_open):
-    assert shipped.FOLDER not in Path(path).parents, path
+    assert Path(path).parent != shipped.RESEARCH, path
     return open(path, *args)
 
 weights.safe_open = guarded
 library = Library({str(tmp_path / "lib")!r})
-library.add({str(SOLES / "sole_01.jpg")!r}, weights={str(own_set)!r})
+library.add({str(SOLES / "sole_01.jpg")!r}, weights={weights!r})
 library.add({str(DECOYS[0])!r}, prints=True)
 result = library.search(shipped.SAMPLES / "mark.jpg")
 print(result.candidates[0].files, result.versions["weights"])
 """
-    said = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert said.stdout.strip() == "['sole_01.jpg'] All the lab's own", said.stderr
+    usual = os.environ | {"TREADBASE_WEIGHTS": "" if weights else "free"}
+    said = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, env=usual
+    )
+    whose = "The lab's own" if chosen == "own" else "The free set, under the MIT licence"
+    assert said.stdout.strip() == f"['sole_01.jpg'] {whose}", said.stderr
+    assert Library(tmp_path / "lib").store.models.describe() == whose
+
+
+def test_a_shipped_set_is_kept_by_its_name_and_can_be_left_again(tmp_path, own_set, monkeypatch):
+    library = Library(tmp_path / "lib")
+    library.add(DECOYS[0], prints=True, weights=own_set / "verdict.safetensors")
+    library.use_weights(shipped.SETS["free"])
+    assert set(library.store.chosen_weights().values()) == {"free"}
+    assert library.check() == (1, [])
+
+    library.use_weights("research")
+    monkeypatch.setattr(shipped, "FOLDER", shipped.SETS["free"])
+    assert Library(tmp_path / "lib").store.models == Models()
 
 
 def test_a_search_says_whose_weights_it_used(tmp_path, own_set, mark):
     library = Library(tmp_path / "lib")
     library.add(SOLES / "sole_01.jpg")
-    assert library.search(mark).versions["weights"].startswith("As shipped, for non-commercial")
+    assert library.search(mark).versions["weights"].startswith("The research set, for non-comm")
     library.use_weights(own_set / "verdict.safetensors")
     result = library.search(mark)
-    assert result.versions["weights"].startswith("The lab's own verdict; the rest as shipped")
+    assert result.versions["weights"].endswith("research only; verdict: the lab's own")
     assert "the demo's soles" in snapshot_of(library.store, result).record.notes[-1]

@@ -27,7 +27,7 @@ def test_each_sole_and_mark_weight_is_made_once_though_the_run_is_stopped(tmp_pa
     with pytest.raises(KeyboardInterrupt):
         training.run()
     training.run()
-    wanted = {path.name for path in shipped.FOLDER.iterdir()} - {shipped.IID_LI.name}
+    wanted = {path.name for path in shipped.RESEARCH.glob("*.*")} - {shipped.IID_LI.name}
     assert sorted(made) == sorted(wanted)
     assert {path.read_text() for path in training.weights.iterdir()} == wanted
     with pytest.raises(UsageError, match="other options"):

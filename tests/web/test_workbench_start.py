@@ -40,6 +40,16 @@ def test_an_empty_library_offers_four_ways_and_takes_another_labs_export(page, s
     expect(page.get_by_text("No cases yet")).to_be_visible()
 
 
+def test_the_free_weights_are_chosen_at_the_first_start_and_stay(page, server, tmp_path):
+    visit(page, server)
+    expect(page.get_by_text("for non-commercial research only")).to_be_visible()
+    press(page, "Choose the weights…")
+    page.get_by_label("Set").select_option("free")
+    press(page, "Use this set")
+    expect(page.get_by_text("Weights: The free set, under the MIT licence.")).to_be_visible()
+    assert set(Library(tmp_path / "new").store.chosen_weights().values()) == {"free"}
+
+
 def test_an_administrator_backs_up_and_adds_users_and_an_examiner_cannot(page, server, tmp_path):
     visit(page, server, "administration")
     press(page, "Back up…")

@@ -25,7 +25,8 @@ Fid300 = Annotated[
 ]
 Limit = Annotated[int | None, typer.Option(min=1, help="Use only the first so many marks.")]
 KeptLibrary = Annotated[
-    Path | None, typer.Option(help="Keep the references' library here, to use again.")
+    Path | None,
+    typer.Option(help="Keep the references' library here; its weights are used."),
 ]
 Folds = Annotated[
     Path | None,
@@ -120,7 +121,8 @@ def retrieval(
             mark = enlarged(mark, number)[0] if raw else mark
             mark = ranking.middle_of(mark, middle) if middle else mark
             mark = ranking.scrambled(mark, number) if scramble else mark
-            return ranking.ask(scope.searched_by(matchers[number]), mark, questions[number])
+            searched = scope.searched_by(matchers[number]) if folds else scope
+            return ranking.ask(searched, mark, questions[number])
 
         with working("Searching") as progress:
             for answer in run_jobs(ask, range(len(questions))):

@@ -74,7 +74,7 @@ def add(
     augment: console.Augment = False,
     weights: Annotated[
         list[Path] | None,
-        typer.Option(help="A file or folder of your own weights, to keep. Repeatable."),
+        typer.Option(help="The set `free` or `research`, or your own file or folder. Repeatable."),
     ] = None,
     depth: Annotated[
         Path | None,

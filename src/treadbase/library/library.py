@@ -38,6 +38,7 @@ from treadbase.library.records import (
 )
 from treadbase.library.store import Store
 from treadbase.matching import tags
+from treadbase.shipped import set_or_path
 from treadbase.system.files import read_file, shown_name
 from treadbase.system.progress import MAX_NOTES, Progress, silent
 
@@ -73,6 +74,8 @@ class Library:
 
     def __init__(self, path: File, *, create: bool = True) -> None:
         self.store = Store(Path(path), create=create)
+        if create:
+            upkeep.begin_with_usual_weights(self.store)
 
     def __len__(self) -> int:
         return self.store.count()
@@ -322,11 +325,12 @@ class Library:
         return self.store.change(change)
 
     def use_weights(self, path: File) -> None:
-        """Work from now on with this file of weights, or with a folder from `train all`.
+        """Work from now on with the set "research" or "free", or with a lab's own weights.
 
-        The library keeps a copy, and derives again whatever those weights make.
+        Those are a file, or a folder from `train all`, and the library keeps a copy. Whatever the
+        new weights make is derived again.
         """
-        upkeep.use_weights(self.store, Path(path))
+        upkeep.use_weights(self.store, Path(path) if Path(path).exists() else set_or_path(path))
 
     def check(self, progress: Progress = silent) -> tuple[int, list[str]]:
         """How many references were rebuilt, and what is wrong that could not be put right."""

@@ -1,7 +1,8 @@
-"""Which weights a library works with: the shipped ones, but for those that a lab has given it."""
+"""Which weights a library works with: for each part, a shipped set's file or a lab's own."""
 
+from collections import defaultdict
 from contextlib import suppress
-from dataclasses import astuple, dataclass, fields
+from dataclasses import asdict, astuple, dataclass, fields
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,8 +16,6 @@ from treadbase.library.records import Kind
 if TYPE_CHECKING:
     from treadbase.matching.matcher import Matcher
     from treadbase.soles.predictor import Predictor
-
-TERMS = "for non-commercial research only"  # of the shipped weights
 
 
 @dataclass(frozen=True)
@@ -40,12 +39,12 @@ class Models:
 
     def describe(self) -> str:
         """Whose they are, for a report."""
-        own = [part.name for part in fields(self) if getattr(self, part.name) != part.default]
-        if not own:
-            return f"As shipped, {TERMS}"
-        if len(own) == len(fields(self)):
-            return "All the lab's own"
-        return f"The lab's own {', '.join(own)}; the rest as shipped, {TERMS}"
+        parts_by_source = defaultdict[str, list[str]](list)
+        for part, file in asdict(self).items():
+            parts_by_source[_source_of(file)].append(part)
+        *others, commonest = sorted(parts_by_source, key=lambda name: len(parts_by_source[name]))
+        exceptions = [f"{', '.join(parts_by_source[name])}: {name}" for name in others]
+        return "; ".join([commonest[0].upper() + commonest[1:], *exceptions])
 
     def maker(self, kind: Kind) -> str:
         """The digests of the models that derive from this kind of original, the matcher's first."""
@@ -63,9 +62,20 @@ class Models:
         return _matcher(self)
 
 
-# For each part, the library's setting that holds the hash of a lab's own file.
+# For each part, the library's setting. It holds the hash of a lab's own file, or a shipped set's
+# name, and is empty for the research set.
 SETTINGS = {part.name: f"weights {part.name}" for part in fields(Models)}
 SETTINGS["decomposer"] = "weights"  # as libraries have always stored it
+
+
+def shipped_file(part: str, set_name: str) -> Path:
+    return shipped.SETS[set_name] / getattr(Models, part).name
+
+
+def shipped_set_with(part: str, content: bytes) -> str | None:
+    """The name of the set whose file for this part has these bytes."""
+    holding = (name for name in shipped.SETS if shipped_file(part, name).read_bytes() == content)
+    return next(holding, None)
 
 
 def files_of(path: Path) -> dict[str, Path]:
@@ -112,6 +122,13 @@ def part_in(path: Path) -> str:
     return parts[type(load_network(path, *parts))]
 
 
+def _source_of(file: Path) -> str:
+    for name, folder in shipped.SETS.items():
+        if file.parent == folder:
+            return f"the {name} set, {shipped.TERMS[name]}"
+    return "the lab's own"
+
+
 def _check_links(path: Path) -> None:
     """It must weigh the measures that the shipped file does."""
 
@@ -125,7 +142,7 @@ def _check_links(path: Path) -> None:
         }
 
     with suppress(OSError, ValueError):
-        if terms(path) == terms(shipped.LINKS):
+        if terms(path) == terms(shipped_file("links", "research")):
             return
     raise ModelError(f"{path}: not weights written by `treadbase evaluate links`")
 

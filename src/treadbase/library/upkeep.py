@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from treadbase import shipped
 from treadbase.errors import InputError, StorageError
 from treadbase.library import derived_files, models
 from treadbase.library.editing import check_revision, listed
@@ -92,11 +93,18 @@ def use_weights(store: Store, path: Path) -> None:
     with store.changing() as transaction:
         for part, file in files.items():
             content = file.read_bytes()
-            is_shipped = content == getattr(models.Models(), part).read_bytes()
-            sha256 = "" if is_shipped else store.keep_original(content)
-            if sha256 != (transaction.setting(models.SETTINGS[part]) or ""):
-                transaction.set_setting(models.SETTINGS[part], sha256)
-                transaction.log(LibraryAction.WEIGHTS, f"{file.name} {sha256}".strip())
+            chosen = models.shipped_set_with(part, content) or store.keep_original(content)
+            stored = "" if chosen == "research" else chosen
+            if stored != (transaction.setting(models.SETTINGS[part]) or ""):
+                transaction.set_setting(models.SETTINGS[part], stored)
+                transaction.log(LibraryAction.WEIGHTS, f"{file.name} {chosen}")
+
+
+def begin_with_usual_weights(store: Store) -> None:
+    """An empty library that has chosen no weights takes those that `TREADBASE_WEIGHTS` names."""
+    has_chosen = any(store.setting(name) is not None for name in models.SETTINGS.values())
+    if shipped.FOLDER != shipped.RESEARCH and not has_chosen and not store.count():
+        use_weights(store, shipped.FOLDER)
 
 
 def redraw(store: Store, id: int, outline: Drawn, revision: int | None = None) -> None:

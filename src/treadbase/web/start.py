@@ -1,7 +1,11 @@
-"""Routes for a library's first start, and for the demo that it offers."""
+"""Routes for a library's first start: its weights, and the demo."""
+
+from typing import Literal
 
 from fastapi import APIRouter
+from pydantic import BaseModel
 
+from treadbase import shipped
 from treadbase.cases import names
 from treadbase.cases.accounts import Role
 from treadbase.intelligence import demo
@@ -17,6 +21,11 @@ class Start(Record):
 
     references: int
     demo_soles: int
+    weights: str  # whose they are, and on what terms
+
+
+class NewWeights(BaseModel):
+    set: Literal["research", "free"]
 
 
 class DemoRequest(Record):
@@ -25,8 +34,20 @@ class DemoRequest(Record):
 
 @router.get("/start")
 def read_start(bench: TheBench) -> Start:
-    """Whether the library is empty, and whether the demo is in it."""
-    return Start(references=len(bench.library), demo_soles=len(demo.soles_in(bench.library)))
+    """Whether the library is empty, whether the demo is in it, and which weights it works with."""
+    library = bench.library
+    return Start(
+        references=len(library),
+        demo_soles=len(demo.soles_in(library)),
+        weights=library.store.models.describe(),
+    )
+
+
+@router.put("/weights")
+def choose_weights(new: NewWeights, bench: TheBench, who: Who) -> None:
+    """Work with a shipped set from now on. The next check or search derives references again."""
+    who.require(Role.ADMINISTRATOR, "choose the weights")
+    bench.library.acting_as(names.required(who.name)).use_weights(shipped.SETS[new.set])
 
 
 @router.post("/demo")

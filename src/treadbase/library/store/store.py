@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from filelock import FileLock, Timeout
 
+from treadbase import shipped
 from treadbase.errors import StorageError, UsageError
-from treadbase.library.models import SETTINGS, Models
+from treadbase.library.models import SETTINGS, Models, shipped_file
 from treadbase.library.records import Reference, Searchable
 from treadbase.library.store import layout, log, lookup
 from treadbase.library.store.queries import Queries
@@ -145,16 +146,24 @@ class Store(Queries):
 
     # Derived data
 
-    def own_weights(self) -> dict[str, str]:
-        """The hashes of the files that a lab has given this library, by the part of `Models`."""
+    def chosen_weights(self) -> dict[str, str]:
+        """For each part of `Models`, a shipped set's name or the hash of a lab's own file."""
         with self.snapshot() as held:
-            hashes = {part: held.setting(name) for part, name in SETTINGS.items()}
-        return {part: sha256 for part, sha256 in hashes.items() if sha256}
+            return {part: held.setting(name) or "research" for part, name in SETTINGS.items()}
+
+    def own_weights(self) -> dict[str, str]:
+        """The hashes alone."""
+        return {part: h for part, h in self.chosen_weights().items() if h not in shipped.SETS}
 
     @property
     def models(self) -> Models:
         """The weights that the library works with."""
-        return Models(**{part: self.original_path(h) for part, h in self.own_weights().items()})
+
+        def file(part: str, chosen: str) -> Path:
+            is_shipped = chosen in shipped.SETS
+            return shipped_file(part, chosen) if is_shipped else self.original_path(chosen)
+
+        return Models(**{part: file(part, name) for part, name in self.chosen_weights().items()})
 
     def predictor(self) -> "Predictor":
         """What predicts the depth and print of the library's photos."""

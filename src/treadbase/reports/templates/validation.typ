@@ -67,7 +67,7 @@ the true one or the table names it too.
 
 The intervals are Wilson's. They take the marks as independent, so they are too narrow if many come
 from one shoe or one scene. The figures hold for marks like these, for this library and for these
-versions. They flatter the software if it was fitted on the marks, as it was on some of FID-300's.
+versions. They flatter the software if it was fitted on the marks, as the research weights were on some of FID-300's.
 
 = Versions tested
 #facts(versions(report.versions))

@@ -10,6 +10,7 @@ import { stored } from "./core/store.js";
 import { factsView, tableView } from "./core/table.js";
 import { h } from "./core/view.js";
 import { count, sentence, when } from "./core/words.js";
+import { readStart, weightsView } from "./start.js";
 
 /** @import { Job } from "./core/jobs.js" */
 /** @import { Screen } from "./core/screen.js" */
@@ -38,7 +39,8 @@ whenJobEnds((job) => {
 
 /** @param {Screen} screen */
 export async function administrationScreen(screen) {
-  await screen.watch(PATH);
+  await Promise.all([readStart(), screen.watch(PATH)]);
+  screen.whenRefreshed(readStart);
   return () => {
     /** @type {Administration} */
     const state = stored(PATH);
@@ -56,6 +58,7 @@ export async function administrationScreen(screen) {
         "Free on its disk": `${(state.free_bytes / 1e9).toFixed(1)} GB`,
         Version: state.version,
       }),
+      weightsView(),
       choresView(state),
       usersView(state.users, screen),
     );

@@ -1,7 +1,7 @@
 // The ways to fill a new library, and the demo, which shows in the header until it is removed.
 
 import { get, RequestError, send } from "./core/api.js";
-import { button, dropZone, filePicker } from "./core/controls.js";
+import { button, choice, dropZone, field, filePicker } from "./core/controls.js";
 import { ask } from "./core/dialogs.js";
 import { pickedFiles } from "./core/files.js";
 import { follow, isActive, isMine, jobs, jobView, whenJobEnds } from "./core/jobs.js";
@@ -14,7 +14,7 @@ import { addDropped, addFiles, addShop, imports, unfinishedUploads } from "./lib
 /** @import { Screen } from "./core/screen.js" */
 /** @import { Child } from "./core/view.js" */
 
-let held = { references: 0, demo_soles: 0 };
+let held = { references: 0, demo_soles: 0, weights: "" };
 let turns = 0;
 
 /** Ask what the library holds. If the server is away, the last answer stands. */
@@ -65,6 +65,7 @@ export async function startScreen(screen) {
       h("h1", {}, held.references ? "Fill the library" : "Welcome to Treadbase"),
       h("p.muted", {}, "A mark is searched against the library's designs. ", holdings()),
       unfinishedUploads(screen),
+      weightsView(),
       h(
         ".choices",
         {},
@@ -93,6 +94,37 @@ function holdings() {
   if (!held.references) return "It has none yet.";
   const link = h("a", { href: "#/library" }, count(held.references, "reference"));
   return ["It holds ", link, ". You can now ", h("a", { href: "#/cases" }, "open a case"), "."];
+}
+
+export function weightsView() {
+  const change = button("Choose the weights…", chooseWeights);
+  return h(".bar", {}, h("p.grow", {}, `Weights: ${held.weights}.`), forAdministrators(change));
+}
+
+function chooseWeights() {
+  const sets = {
+    research: "Research: the more accurate, for non-commercial research only",
+    free: "Free: under the MIT licence, for any use",
+  };
+  const current = held.weights.startsWith("The free") ? "free" : "research";
+  const effect =
+    `The library's ${count(held.references, "reference")} will be derived again, at about a ` +
+    "second each, and searches wait for that. Earlier searches and reports stay as they are.";
+  return ask({
+    title: "Choose the weights",
+    body: [
+      field("Set", choice(sets, current, null, { name: "set" })),
+      h("p.muted", {}, "The manual compares their accuracy. Either replaces a lab's own weights."),
+      held.references > 0 && h("p.warn", {}, effect),
+    ],
+    confirm: "Use this set",
+    async submit(body) {
+      const before = held.weights;
+      await send("PUT", "weights", { body });
+      await readStart();
+      if (held.references && held.weights !== before) follow(await send("POST", "checks"));
+    },
+  });
 }
 
 function demoOffer() {
