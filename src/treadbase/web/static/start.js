@@ -102,10 +102,7 @@ export function weightsView() {
 }
 
 function chooseWeights() {
-  const sets = {
-    research: "Research: the more accurate, for non-commercial research only",
-    free: "Free: under the MIT licence, for any use",
-  };
+  const sets = { research: "Research: non-commercial only", free: "Free: for any use" };
   const current = held.weights.startsWith("The free") ? "free" : "research";
   const effect =
     `The library's ${count(held.references, "reference")} will be derived again, at about a ` +
@@ -114,7 +111,7 @@ function chooseWeights() {
     title: "Choose the weights",
     body: [
       field("Set", choice(sets, current, null, { name: "set" })),
-      h("p.muted", {}, "The manual compares their accuracy. Either replaces a lab's own weights."),
+      h("p.muted", {}, "The research set is the more accurate. Either replaces a lab's own."),
       held.references > 0 && h("p.warn", {}, effect),
     ],
     confirm: "Use this set",
