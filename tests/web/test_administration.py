@@ -135,17 +135,23 @@ def test_only_an_administrator_may(server):
     assert len(calls) == 9
     for method, path in calls:
         assert server.call(method, path, json={}, **as_user("Ben")).status_code == 403, path
+    assert server.call("PUT", "weights", json={"set": "free"}, **as_user("Ben")).status_code == 403
+
+
+def references_and_demo_soles(server):
+    held = server.call("GET", "start").json()
+    return held["references"], held["demo_soles"]
 
 
 def test_the_demo_leaves_the_library_as_it_found_it_but_spares_real_photos(library):
     with running(library) as server:
         book = server.bench.book
-        assert server.call("GET", "start").json() == {"references": 12, "demo_soles": 12}
+        assert references_and_demo_soles(server) == (12, 12)
         first = done(server, "demo").result["id"]
         assert done(server, "demo").result["id"] == first
         assert len(book.case(first).marks) == 1
         assert server.call("DELETE", "demo").ok
-        assert server.call("GET", "start").json() == {"references": 0, "demo_soles": 0}
+        assert references_and_demo_soles(server) == (0, 0)
         assert book.case(first).purged
 
         second = demo.open_case(book, "Ann")
