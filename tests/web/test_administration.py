@@ -138,20 +138,17 @@ def test_only_an_administrator_may(server):
     assert server.call("PUT", "weights", json={"set": "free"}, **as_user("Ben")).status_code == 403
 
 
-def references_and_demo_soles(server):
-    held = server.call("GET", "start").json()
-    return held["references"], held["demo_soles"]
-
-
 def test_the_demo_leaves_the_library_as_it_found_it_but_spares_real_photos(library):
+    weights = "The research set, for non-commercial research only"
     with running(library) as server:
         book = server.bench.book
-        assert references_and_demo_soles(server) == (12, 12)
+        start = {"references": 12, "demo_soles": 12, "weights": weights}
+        assert server.call("GET", "start").json() == start
         first = done(server, "demo").result["id"]
         assert done(server, "demo").result["id"] == first
         assert len(book.case(first).marks) == 1
         assert server.call("DELETE", "demo").ok
-        assert references_and_demo_soles(server) == (0, 0)
+        assert server.call("GET", "start").json() == start | {"references": 0, "demo_soles": 0}
         assert book.case(first).purged
 
         second = demo.open_case(book, "Ann")

@@ -102,8 +102,9 @@ def use_weights(store: Store, path: Path) -> None:
 
 def begin_with_usual_weights(store: Store) -> None:
     """An empty library that has chosen no weights takes those that `TREADBASE_WEIGHTS` names."""
-    has_chosen = any(store.setting(name) is not None for name in models.SETTINGS.values())
-    if shipped.FOLDER != shipped.RESEARCH and not has_chosen and not store.count():
+    if shipped.FOLDER == shipped.RESEARCH or store.count():
+        return
+    if all(store.setting(name) is None for name in models.SETTINGS.values()):
         use_weights(store, shipped.FOLDER)
 
 

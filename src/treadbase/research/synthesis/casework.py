@@ -16,11 +16,11 @@ from treadbase.research.synthesis.layouts import random_layout
 from treadbase.research.synthesis.marks import deposit, simulate_mark
 from treadbase.research.synthesis.moulded import cast, zoned_layout
 from treadbase.research.synthesis.randomness import log_uniform, smooth_noise
+from treadbase.research.synthesis.scene_photos import PRINT_PX_PER_CM
 from treadbase.system.files import write_atomically
 from treadbase.system.parallel import run_jobs
 from treadbase.system.progress import Progress
 
-PX_PER_CM = 20
 PRINT_FRAME_PX = 599  # the length of a sole's frame
 DESIGNS_FOR_EACH_MARKED, FEWEST_MARKED = 5, 3
 MARKS_OF_A_DESIGN = 2  # so that there are true links
@@ -95,7 +95,7 @@ def _mark(rng: Generator, clean: np.ndarray) -> np.ndarray:
         step = geometry.translation(*rng.normal(0, 90, 2)) @ geometry.rotation(rng.uniform(0, 360))
         other = deposit(rng, _moved(_clean_print(rng), step), rng.random())
         mark = mark - other * contrast * rng.uniform(1, 2.5)
-    floor = floor_texture(rng, mark.shape, PX_PER_CM)
+    floor = floor_texture(rng, mark.shape, PRINT_PX_PER_CM)
     mark = mark + floor * contrast * rng.uniform(*FLOOR_STRENGTH)
     length = round(rng.uniform(SHORTEST_SHARE, 1) * len(clean))
     top = rng.integers(len(clean) - length + 1)
